@@ -1,0 +1,1 @@
+ow_add_layer(backends LIBRARIES PkgConfig::GMODULE)

@@ -1,0 +1,1 @@
+ow_add_layer(frontends LIBRARIES PkgConfig::LIBZIP PkgConfig::ZLIB)

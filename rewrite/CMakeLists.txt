@@ -1,0 +1,1 @@
+ow_add_layer(rewrite LIBRARIES PkgConfig::JSON_C PkgConfig::LIBXML2)

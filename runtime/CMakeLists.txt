@@ -1,0 +1,1 @@
+ow_add_layer(runtime LIBRARIES ${PTHREADPOOL_LIBRARY})
