@@ -1,0 +1,29 @@
+/* What a model format provides. A frontend only parses: rules/import/ lowers what it leaves. */
+#ifndef OW_FRONTENDS_FRONTEND_H
+#define OW_FRONTENDS_FRONTEND_H
+
+#include "ir/graph.h"
+#include "rewrite/rule.h"
+
+G_BEGIN_DECLS
+
+typedef struct OwSource {
+    const char *path; /* NULL for a buffer. */
+    GBytes *bytes;    /* The file; NULL for a folder. */
+    /* NULL-ended, or NULL: the values at which the caller will cut the graph. */
+    const char *const *inputs, *const *outputs;
+    const char *signature, *weights; /* NULL unless the user chose one. */
+} OwSource;
+
+typedef struct OwFrontend {
+    const char *name; /* Its rule files are those whose names start with "import/NAME". */
+    bool (*recognize)(const OwSource *source);
+    /* Gives a graph whose types need not be inferred yet. The error need not name the file. */
+    OwModel *(*read)(const OwSource *source, OwError **error);
+    /* Optional: adds the import rules that are written in C. */
+    void (*add_rules)(OwRuleSet *rules);
+} OwFrontend;
+
+G_END_DECLS
+
+#endif
