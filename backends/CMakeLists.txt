@@ -1,1 +1,26 @@
-ow_add_layer(backends LIBRARIES PkgConfig::GMODULE)
+# Each file of cpu/kernels is compiled once for each instruction set that cpu/isa.h names for the
+# target. Only those objects get -m flags, so the library starts on any processor.
+
+file(GLOB sources CONFIGURE_DEPENDS *.c reference/*.c cpu/*.c)
+ow_add_layer(backends SOURCES ${sources} LIBRARIES PkgConfig::GMODULE m)
+
+set(isas scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    list(APPEND isas avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    list(APPEND isas neon)
+endif()
+set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+
+file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.c)
+foreach(isa IN LISTS isas)
+    string(TOUPPER ${isa} macro)
+    add_library(ow_kernels_${isa} OBJECT ${kernels})
+    target_compile_definitions(ow_kernels_${isa} PRIVATE OW_FOR_${macro})
+    target_compile_options(ow_kernels_${isa} PRIVATE
+        ${OW_WARNINGS} -O3 -ffp-contract=fast -fno-math-errno ${flags_${isa}})
+    target_include_directories(ow_kernels_${isa} PRIVATE
+        $<TARGET_PROPERTY:ow_backends,INCLUDE_DIRECTORIES>)
+    set_property(GLOBAL APPEND PROPERTY OW_LAYERS ow_kernels_${isa})
+endforeach()

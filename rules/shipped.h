@@ -10,6 +10,8 @@ extern "C" {
 
 /* Sorted by name, which is the path under rules/. A NULL name ends the table. */
 extern const OwRuleText ow_shipped_rules[];
+/* Those under cpu/, for that backend's descriptor. */
+extern const OwRuleText ow_shipped_cpu_rules[];
 
 #ifdef __cplusplus
 }

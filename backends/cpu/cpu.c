@@ -1,0 +1,102 @@
+/* The cpu backend's descriptor, which hands each node to a kernel of the registry. */
+#include "backends/cpu/cpu.h"
+
+#include "backends/cpu/registry.h"
+#include "rules/shipped.h"
+
+typedef struct State {
+    const OwCpuKernel *kernel;
+    OwCpuNode node;
+} State;
+
+static const OwCpuKernel *const families[] = {
+#define OW_CPU_FAMILY(table) table,
+#define OW_CPU_OP(...)
+#include "backends/cpu/registry.def"
+#undef OW_CPU_FAMILY
+#undef OW_CPU_OP
+    NULL,
+};
+
+static const OwBackendOp ops[] = {
+#define OW_CPU_FAMILY(table)
+#define OW_CPU_OP(...) {__VA_ARGS__},
+#include "backends/cpu/registry.def"
+#undef OW_CPU_FAMILY
+#undef OW_CPU_OP
+    {NULL, 0, NULL},
+};
+
+void ow_cpu_set_fault(OwFault *fault, OwErrorCode code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fault->code = code;
+    g_vsnprintf(fault->message, sizeof fault->message, format, arguments);
+    va_end(arguments);
+}
+
+static const OwCpuKernel *find_kernel(const OwNodeInfo *node)
+{
+    for (const OwCpuKernel *const *family = families; *family; family++)
+        for (const OwCpuKernel *kernel = *family; kernel->op; kernel++)
+            if (g_str_equal(kernel->op, node->op) && (!kernel->supports || kernel->supports(node)))
+                return kernel;
+    return NULL;
+}
+
+static bool supports(const OwNodeInfo *node)
+{
+    return find_kernel(node) != NULL;
+}
+
+static void release(void *data)
+{
+    State *state = data;
+    if (state && state->node.state && state->kernel->release)
+        state->kernel->release(state->node.state);
+    g_free(state);
+}
+
+static bool prepare(const OwNodeInfo *node, void **result, OwFault *fault)
+{
+    g_autoptr(GError) error = NULL;
+    OwIsa isa;
+    if (!ow_isa_choose(&isa, &error))
+        return ow_cpu_fail(fault, (OwErrorCode)error->code, "%s", error->message);
+
+    const OwCpuKernel *kernel = find_kernel(node);
+    g_assert(kernel);
+    State *state = g_new(State, 1);
+    *state = (State){kernel, {isa, kernel->data, NULL}};
+    if (kernel->prepare && !kernel->prepare(&state->node, node, fault)) {
+        release(state);
+        return false;
+    }
+    *result = state;
+    return true;
+}
+
+static bool plan(void *data, const OwCall *call, OwPlan *result)
+{
+    const State *state = data;
+    return !state->kernel->plan || state->kernel->plan(&state->node, call, result);
+}
+
+static bool run(const void *data, OwCall *call)
+{
+    const State *state = data;
+    return state->kernel->run(&state->node, call);
+}
+
+const OwBackend ow_cpu_backend = {
+    .abi = OW_BACKEND_ABI,
+    .name = "cpu",
+    .ops = ops,
+    .rules = ow_shipped_cpu_rules,
+    .supports = supports,
+    .prepare = prepare,
+    .release = release,
+    .plan = plan,
+    .run = run,
+};

@@ -1,0 +1,117 @@
+/* The vector layer on AVX2 with FMA. */
+#ifndef OW_BACKENDS_CPU_SIMD_AVX2_H
+#define OW_BACKENDS_CPU_SIMD_AVX2_H
+
+#include <immintrin.h>
+
+#define OW_ISA(name) name##_avx2
+#define OW_VEC_LANES 8
+#define OW_VEC_REGISTERS 16
+
+typedef float OwVec __attribute__((vector_size(32)));
+typedef int32_t OwVecInt __attribute__((vector_size(32)));
+typedef OwVecInt OwMask;
+
+OW_INLINE OwMask ow_mask_first(size_t count)
+{
+    return (OwVecInt){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)(count < 8 ? count : 8);
+}
+
+OW_INLINE OwMask ow_vec_less(OwVec a, OwVec b)
+{
+    return a < b;
+}
+
+OW_INLINE OwMask ow_vec_equal(OwVec a, OwVec b)
+{
+    return a == b;
+}
+
+OW_INLINE OwVec ow_vec_select(OwMask mask, OwVec chosen, OwVec otherwise)
+{
+    return _mm256_blendv_ps(otherwise, chosen, (__m256)mask);
+}
+
+OW_INLINE OwVec ow_vec_load_masked(const float *from, OwMask mask)
+{
+    return _mm256_maskload_ps(from, (__m256i)mask);
+}
+
+OW_INLINE void ow_vec_store_masked(float *to, OwVec v, OwMask mask)
+{
+    _mm256_maskstore_ps(to, (__m256i)mask, v);
+}
+
+OW_INLINE OwVec ow_vec_splat(float number)
+{
+    return _mm256_set1_ps(number);
+}
+
+OW_INLINE OwVec ow_vec_fma(OwVec a, OwVec b, OwVec c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+OW_INLINE OwVec ow_vec_min(OwVec a, OwVec b)
+{
+    return _mm256_min_ps(a, b);
+}
+
+OW_INLINE OwVec ow_vec_max(OwVec a, OwVec b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+OW_INLINE OwVec ow_vec_sqrt(OwVec v)
+{
+    return _mm256_sqrt_ps(v);
+}
+
+OW_INLINE OwVec ow_vec_load_quad(const float *from)
+{
+    return _mm256_broadcast_ps((const __m128 *)(const void *)from);
+}
+
+OW_INLINE OwVec ow_vec_splat_lane(OwVec quad, size_t lane)
+{
+    switch (lane) {
+    case 0:
+        return _mm256_permute_ps(quad, 0x00);
+    case 1:
+        return _mm256_permute_ps(quad, 0x55);
+    case 2:
+        return _mm256_permute_ps(quad, 0xaa);
+    default:
+        return _mm256_permute_ps(quad, 0xff);
+    }
+}
+
+OW_INLINE void ow_vec_transpose(OwVec rows[OW_VEC_LANES])
+{
+    OwVec pairs[8], quads[8];
+    OW_EACH (i, 4) {
+        pairs[2 * i] = _mm256_unpacklo_ps(rows[2 * i], rows[2 * i + 1]);
+        pairs[2 * i + 1] = _mm256_unpackhi_ps(rows[2 * i], rows[2 * i + 1]);
+    }
+    OW_EACH (i, 4) {
+        const size_t first = i / 2 * 4 + i % 2;
+        quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+        quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    OW_EACH (i, 4) {
+        rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+}
+
+OW_INLINE void ow_vec_stream(float *to, OwVec v)
+{
+    _mm256_stream_ps(to, v);
+}
+
+OW_INLINE void ow_vec_stream_fence(void)
+{
+    _mm_sfence();
+}
+
+#endif
