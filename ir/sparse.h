@@ -12,10 +12,16 @@ typedef enum OwDuplicates {
     OW_DUPLICATES_ERROR
 } OwDuplicates;
 
+/* Refuses a rank or a block that does not fit the format. What is unknown fits. */
+bool ow_sparse_check_type(const OwType *type, OwError **error);
+
 /* A tensor of the static sparse `type` from `count` entries in any order. The coordinate of entry
  * i on axis a is coords[a * count + i]; one out of range is an error that names the entry. */
 OwTensor *ow_sparse_new_from_coo(const OwType *type, int64_t count, const int64_t *coords,
                                  const void *values, OwDuplicates duplicates, OwError **error);
+/* The same, where that coordinate is axes[a][i]. */
+OwTensor *ow_sparse_new_from_axes(const OwType *type, int64_t count, const int64_t *const *axes,
+                                  const void *values, OwDuplicates duplicates, OwError **error);
 
 /* Checks a sparse tensor that comes from outside, whose arrays have the lengths that its type and
  * count imply. Returns a new reference to it if it is canonical, a sorted copy with duplicates
