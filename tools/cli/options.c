@@ -1,0 +1,248 @@
+/* The options of all commands, as one table, and their parsing. */
+#include "cli.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef enum Kind {
+    FLAG,     /* gboolean */
+    TEXT,     /* char * */
+    TEXTS,    /* char **, from an option that repeats */
+    PAIRS,    /* The same, each with a '=' */
+    NAMES,    /* char **, from lists with commas */
+    NUMBER,   /* double, at least 0 */
+    FRACTION, /* double, from 0 to 1 */
+    COUNT,    /* int64_t, at least 1 */
+    SIZE,     /* int64_t, in bytes */
+} Kind;
+
+typedef struct Option {
+    unsigned takes; /* 0 for every command. */
+    const char *name;
+    Kind kind;
+    size_t offset;
+    const char *value, *help;
+} Option;
+
+#define AT(field) offsetof(Options, field)
+
+/* clang-format off */
+static const Option table[] = {
+    {TAKES_OUTPUT, "output", TEXT, AT(output), "OUT", "Write the result: .ow, .owt, .onnx, .mlir or .dot"},
+    {FOR_SPARSIFY, "check", FLAG, AT(check), NULL, "Compare the result with the original by running both"},
+    {FOR_SPARSIFY, "report", TEXT, AT(report), "FILE.html", "Write a report as one page"},
+    {FOR_RUN, "output-dir", TEXT, AT(output_dir), "DIR", "Write the outputs, as .npy or SciPy's .npz"},
+    {FOR_RUN, "expect", PAIRS, AT(expected), "NAME=FILE", "Compare an output with a file"},
+    {FOR_BENCH, "seconds", NUMBER, AT(seconds), "S", "How long to measure (default 1)"},
+    {FOR_BENCH, "profile", FLAG, AT(profile), NULL, "Also time each node"},
+    {FOR_EXPLAIN, "rule", TEXT, AT(rule), "NAME", "Show where a rule fired, and where it nearly did"},
+    {FOR_INSPECT, "verify", FLAG, AT(verify), NULL, "Compare a .ow file with its checksum"},
+    {FOR_CONVERT, "edges", FLAG, AT(edges), NULL, "Make an adjacency matrix from an edge list"},
+    {FOR_CONVERT, "undirected", FLAG, AT(undirected), NULL, "With --edges: add the reverse of each edge"},
+    {FOR_CONVERT, "nodes", COUNT, AT(nodes), "N", "With --edges: the number of nodes"},
+    {FOR_RULES_CHECK, "allow-unchecked", FLAG, AT(allow_unchecked), NULL, "Accept rules that cannot be exercised"},
+    {TAKES_SAVING, "dense-weights", FLAG, AT(dense_weights), NULL, "In .onnx, use no sparse initializers"},
+
+    {TAKES_SPARSIFYING, "arg", PAIRS, AT(arguments), "NAME=FORMAT", "Declare an input, by name or index, csr, csc or coo"},
+    {TAKES_SPARSIFYING, "args", NAMES, AT(argument_list), "FORMAT,...", "The formats of all inputs, in order"},
+    {TAKES_SPARSIFYING, "min-sparsity", FRACTION, AT(min_sparsity), "F", "The zeros that make a weight sparse (default 0.5)"},
+    {TAKES_SPARSIFYING, "strict", FLAG, AT(strict), NULL, "Keep 0 times NaN or infinity as NaN"},
+    {TAKES_SPARSIFYING, "no-densify", FLAG, AT(no_densify), NULL, "Fail if a sparse value has to be made dense"},
+    {TAKES_SPARSIFYING, "dense-outputs", FLAG, AT(dense_outputs), NULL, "Make every output dense"},
+    {TAKES_DENSE, "dense", FLAG, AT(dense), NULL, "Do not sparsify"},
+
+    {TAKES_INPUTS, "input", PAIRS, AT(inputs), "NAME=FILE", "Give an input"},
+    {TAKES_INPUTS, "samples", TEXT, AT(samples), "PATH", "All inputs in one .npz, or a folder of those"},
+    {TAKES_INPUTS, "backend", TEXT, AT(backend), "NAME", "cpu (default), reference, or a plugin's name or path"},
+    {TAKES_INPUTS, "threads", COUNT, AT(threads), "N", "Threads (default: the cores that are allowed)"},
+    {TAKES_INPUTS, "max-memory", SIZE, AT(max_memory), "SIZE", "Refuse a value larger than this, such as 4G"},
+    {TAKES_TOLERANCE, "rtol", NUMBER, AT(rtol), "R", "The relative tolerance of comparisons"},
+    {TAKES_TOLERANCE, "atol", NUMBER, AT(atol), "A", "The absolute tolerance of comparisons"},
+
+    {TAKES_MODEL, "shape", PAIRS, AT(shapes), "NAME=2x?x8", "Give an input's shape"},
+    {TAKES_MODEL, "dtype", PAIRS, AT(dtypes), "NAME=i32", "Give an input's element type"},
+    {TAKES_MODEL, "inputs", NAMES, AT(cut_inputs), "A,B", "Cut the graph: these values become inputs"},
+    {TAKES_MODEL, "outputs", NAMES, AT(cut_outputs), "C,D", "Cut the graph: these values are the outputs"},
+    {TAKES_RULES, "rules", TEXTS, AT(rules), "PATH", "Add a rule file, or a folder of them"},
+    {TAKES_RULES, "disable-rule", TEXTS, AT(disabled_rules), "NAME", "Turn a rule off"},
+    {TAKES_MODEL, "trace", FLAG, AT(trace), NULL, "Print each rewrite on standard error"},
+    {0, "json", FLAG, AT(json), NULL, "Print one JSON object in place of the tables"},
+};
+/* clang-format on */
+
+enum { N_OPTIONS = G_N_ELEMENTS(table) };
+
+static void *field_of(Options *options, const Option *option)
+{
+    return (char *)options + option->offset;
+}
+
+static bool refuse(const Option *option, const char *text, const char *wanted, GError **error)
+{
+    return fail(error, STATUS_USAGE, "--%s needs %s, not '%s'", option->name, wanted, text);
+}
+
+/* Sets `*end` to what follows the number. */
+static bool read_number(const char *text, double *number, char **end)
+{
+    *number = g_ascii_strtod(text, end);
+    return *end != text && isfinite(*number) && *number >= 0;
+}
+
+/* 512, 100k, 1.5GB, 2GiB. */
+static bool read_size(const char *text, int64_t *bytes)
+{
+    static const char prefixes[] = "kmgt";
+    double number;
+    char *unit;
+    if (!read_number(text, &number, &unit))
+        return false;
+    const char *prefix = *unit ? strchr(prefixes, g_ascii_tolower(*unit)) : NULL;
+    if (prefix) {
+        const bool binary = unit[1] == 'i';
+        number *= pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+        unit += 1 + binary;
+    }
+    if ((*unit && g_ascii_strcasecmp(unit, "b") != 0) || number < 1 || number >= 0x1p63)
+        return false;
+    *bytes = (int64_t)number;
+    return true;
+}
+
+static bool store_number(const Option *option, const char *text, double *field, GError **error)
+{
+    const bool fraction = option->kind == FRACTION;
+    char *end;
+    if (read_number(text, field, &end) && !*end && (!fraction || *field <= 1))
+        return true;
+    return refuse(option, text, fraction ? "a number from 0 to 1" : "a number of 0 or more", error);
+}
+
+static bool store_names(const Option *option, char **texts, char ***field, GError **error)
+{
+    g_autofree char *joined = g_strjoinv(",", texts);
+    *field = g_strsplit(joined, ",", -1);
+    if (!**field || g_strv_contains((const char *const *)*field, ""))
+        return refuse(option, joined, option->value, error);
+    return true;
+}
+
+/* `texts` has the value of each occurrence. Where only one counts, that is the last. */
+static bool store(const Option *option, char **texts, void *field, GError **error)
+{
+    const char *text = texts[g_strv_length(texts) - 1];
+    switch (option->kind) {
+    case TEXT:
+        *(char **)field = g_strdup(text);
+        return *text || refuse(option, text, option->value, error);
+    case PAIRS:
+    case TEXTS:
+        *(char ***)field = g_strdupv(texts);
+        for (size_t i = 0; texts[i] && option->kind == PAIRS; i++) {
+            if (!strchr(texts[i], '='))
+                return refuse(option, texts[i], option->value, error);
+        }
+        return true;
+    case NAMES:
+        return store_names(option, texts, field, error);
+    case COUNT:
+        return g_ascii_string_to_signed(text, 10, 1, INT64_MAX, field, NULL) ||
+               refuse(option, text, "a whole number of 1 or more", error);
+    case SIZE:
+        return read_size(text, field) || refuse(option, text, "a size such as 500M or 4GiB", error);
+    default:
+        return store_number(option, text, field, error);
+    }
+}
+
+static void set_defaults(Options *options)
+{
+    for (const Option *option = table; option < table + N_OPTIONS; option++) {
+        if (option->kind == NUMBER || option->kind == FRACTION)
+            *(double *)field_of(options, option) = -1;
+        else if (option->kind == COUNT || option->kind == SIZE)
+            *(int64_t *)field_of(options, option) = -1;
+    }
+}
+
+/* Values are taken as file names, which GLib leaves as they are in every locale. */
+static GOptionEntry entry_for(const Option *option, Options *options, char ***texts)
+{
+    const bool flag = option->kind == FLAG;
+    return (GOptionEntry){
+        .long_name = option->name,
+        .short_name = option->offset == AT(output) ? 'o' : '\0',
+        .arg = flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = flag ? field_of(options, option) : texts,
+        .description = option->help,
+        .arg_description = option->value,
+    };
+}
+
+/* Sets the flags and the operands, and texts[i] to the values of the other options. */
+static bool split_words(Options *options, const Command *command, char **argv, char **texts[],
+                        GError **error)
+{
+    GOptionEntry entries[N_OPTIONS + 2] = {{
+        .long_name = G_OPTION_REMAINING,
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &options->operands,
+    }};
+    size_t count = 1;
+    for (size_t i = 0; i < N_OPTIONS; i++) {
+        if (!table[i].takes || (table[i].takes & command->takes))
+            entries[count++] = entry_for(&table[i], options, &texts[i]);
+    }
+    g_autofree char *name = g_strconcat("openwork ", command->name, NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) words = g_strdupv(argv);
+    g_autoptr(GError) fault = NULL;
+    if (!g_option_context_parse_strv(context, &words, &fault))
+        return fail(error, STATUS_USAGE, "%s; see '%s --help'", fault->message, name);
+    return true;
+}
+
+static bool check_operands(const Options *options, const Command *command, GError **error)
+{
+    const unsigned count = g_strv_length(options->operands);
+    if (count < command->min_operands)
+        return fail(error, STATUS_USAGE, "'%s' needs %s; see 'openwork %s --help'", command->name,
+                    command->operands, command->name);
+    if (count > command->max_operands)
+        return fail(error, STATUS_USAGE, "'%s' is one operand too many; see 'openwork %s --help'",
+                    options->operands[command->max_operands], command->name);
+    return true;
+}
+
+bool options_parse(Options *options, const Command *command, char **argv, GError **error)
+{
+    set_defaults(options);
+    char **texts[N_OPTIONS] = {0};
+    bool parsed = split_words(options, command, argv, texts, error);
+    for (size_t i = 0; i < N_OPTIONS; i++) {
+        if (parsed && texts[i])
+            parsed = store(&table[i], texts[i], field_of(options, &table[i]), error);
+        g_strfreev(texts[i]);
+    }
+    if (!parsed)
+        return false;
+    if (!options->operands)
+        options->operands = g_new0(char *, 1);
+    if (options->arguments && options->argument_list)
+        return fail(error, STATUS_USAGE, "--arg and --args cannot be mixed; use one of them");
+    return check_operands(options, command, error);
+}
+
+void options_clear(Options *options)
+{
+    for (const Option *option = table; option < table + N_OPTIONS; option++) {
+        if (option->kind == TEXT)
+            g_free(*(char **)field_of(options, option));
+        else if (option->kind == TEXTS || option->kind == PAIRS || option->kind == NAMES)
+            g_strfreev(*(char ***)field_of(options, option));
+    }
+    g_strfreev(options->operands);
+}

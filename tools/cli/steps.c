@@ -1,0 +1,91 @@
+/* The library's calls that several commands make, as the options ask for them. */
+#include "cli.h"
+
+#include <float.h>
+#include <openwork/rules.h>
+
+bool observe(const OwEvent *event, void *options)
+{
+    const bool trace = ((const Options *)options)->trace;
+    if (event->kind == OW_EVENT_NOTE)
+        warn("note: %s", event->text);
+    else if (event->kind == OW_EVENT_REWRITE && trace)
+        warn("  %s: %s", event->rule, event->text);
+    else if (event->kind == OW_EVENT_PASS && trace)
+        warn("%s", event->text);
+    else if (event->kind == OW_EVENT_PASS)
+        show_progress(event->text);
+    return true;
+}
+
+OwRuleSet *load_rules(const Options *options, GError **error)
+{
+    g_autoptr(OwRuleSet) rules = ow_rule_set_new_shipped(error);
+    if (!rules)
+        return NULL;
+    for (char **path = options->rules; path && *path; path++) {
+        if (!ow_rule_set_add_path(rules, *path, error))
+            return NULL;
+    }
+    for (char **name = options->disabled_rules; name && *name; name++) {
+        if (!ow_rule_set_disable(rules, *name, error))
+            return NULL;
+    }
+    return g_steal_pointer(&rules);
+}
+
+OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, GError **error)
+{
+    g_autoptr(OwRuleSet) held = rules ? ow_rule_set_ref(rules) : load_rules(options, error);
+    if (!held)
+        return NULL;
+    const OwModelOptions loading = {
+        .version = OW_OPTIONS_VERSION,
+        .rules = held,
+        .inputs = (const char *const *)options->cut_inputs,
+        .outputs = (const char *const *)options->cut_outputs,
+        .shapes = (const char *const *)options->shapes,
+        .dtypes = (const char *const *)options->dtypes,
+        .observer = observe,
+        .observer_data = (void *)options,
+    };
+    return ow_model_new_from_file(path, &loading, error);
+}
+
+OwSparsifyOptions sparsify_options(const Options *options)
+{
+    char **arguments = options->arguments ? options->arguments : options->argument_list;
+    return (OwSparsifyOptions){
+        .version = OW_OPTIONS_VERSION,
+        .arguments = (const char *const *)arguments,
+        /* To the library, 0 is the default. */
+        .min_sparsity = options->min_sparsity < 0 ? 0 : MAX(options->min_sparsity, DBL_MIN),
+        .strict = options->strict,
+        .no_densify = options->no_densify,
+        .dense_outputs = options->dense_outputs,
+        .simplify_only = options->dense,
+        .observer = observe,
+        .observer_data = (void *)options,
+    };
+}
+
+OwProgramOptions program_options(const Options *options)
+{
+    return (OwProgramOptions){
+        .version = OW_OPTIONS_VERSION,
+        .backend = options->backend,
+        .threads = (size_t)MAX(options->threads, 0),
+        .max_memory = (uint64_t)MAX(options->max_memory, 0),
+        .strict = options->strict,
+    };
+}
+
+OwSaveOptions save_options(const Options *options)
+{
+    return (OwSaveOptions){
+        .version = OW_OPTIONS_VERSION,
+        .dense_weights = options->dense_weights,
+        .observer = observe,
+        .observer_data = (void *)options,
+    };
+}
