@@ -55,6 +55,10 @@ static inline OwDim ow_dim_merge(OwDim a, OwDim b)
 /* The size of that name. Like every plain symbol, it is never negative. */
 OwDim ow_dim_named(OwSymbols *symbols, const char *name);
 OwDim ow_dim_fresh(OwSymbols *symbols);
+/* A symbol without a name that is the same for the same `key`, which is not 0. */
+OwDim ow_dim_keyed(OwSymbols *symbols, size_t key);
+/* Whether `dim` is a number, or made of named symbols only. */
+bool ow_dim_is_explicit(const OwSymbols *symbols, OwDim dim);
 /* NULL unless `dim` came from ow_dim_named. */
 const char *ow_dim_get_name(const OwSymbols *symbols, OwDim dim);
 

@@ -57,6 +57,7 @@ struct OwNode {
     const OwStep *history; /* The rewrite that made it, or NULL. */
     void *tag;             /* An embedder's, handed on to what replaces the node. */
     size_t id;             /* Distinct, and below the model's n_nodes: an index for side tables. */
+    size_t mark;           /* Private. */
     bool removed;          /* Its memory lasts until ow_model_tidy. */
 };
 
@@ -78,7 +79,7 @@ struct OwModel {
     size_t n_nodes, n_values;
     /* While not NULL, gets each node that is added, gets another input, or loses a reader. */
     GPtrArray *journal;
-    struct OwModelStore *store; /* Private. */
+    struct OwModelPrivate *private_part;
 };
 
 OwModel *ow_model_new(void);
@@ -89,6 +90,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwModel, ow_model_free)
 
 /* A copy of `text` that lasts as long as the model and its clones; NULL for NULL. */
 const char *ow_model_intern(OwModel *model, const char *text);
+/* Zeroed memory that lasts as long. */
+void *ow_model_alloc(OwModel *model, size_t size);
 /* Has `destroy(data)` called once the model and its clones are gone. */
 void ow_model_keep(OwModel *model, void *data, GDestroyNotify destroy);
 
@@ -105,7 +108,7 @@ void ow_model_clear_outputs(OwModel *model);
 /* Removes the nodes that no result needs, frees the removed ones, and puts each graph in an order
  * in which producers come first, keeping the present one where it can. Fails on a cycle. */
 bool ow_model_tidy(OwModel *model, OwError **error);
-/* Infers the type of every value of a model that is in order. */
+/* Infers the type of every value that a result needs. */
 bool ow_model_infer(OwModel *model, OwError **error);
 /* Checks every invariant of this file, order and types included. */
 bool ow_model_verify(OwModel *model, OwError **error);
@@ -120,6 +123,9 @@ OwValue *ow_graph_add_argument(OwGraph *graph, const char *name, const OwType *t
 /* The argument must have no readers. */
 void ow_graph_remove_argument(OwGraph *graph, size_t index);
 void ow_graph_set_results(OwGraph *graph, OwValue *const *values, size_t count);
+/* The nodes that the results of `graph` need, in it and in the graphs nested in it, producers
+ * first, whatever order they are in; with the Return nodes. NULL on a cycle. */
+GPtrArray *ow_graph_list_live(const OwGraph *graph, OwError **error);
 /* Whether `graph` is `outer`, or nested in it. */
 bool ow_graph_is_within(const OwGraph *graph, const OwGraph *outer);
 
@@ -136,13 +142,14 @@ OwValue *ow_graph_add_constant(OwGraph *graph, OwTensor *tensor);
 OwValue *ow_value_to_dense(OwValue *value);
 
 /* Copies the nodes of `from`, which may be another model's, into `graph`. `map` takes each value
- * to its copy: it starts with `from`'s arguments, and a value that it lacks stands for itself. */
+ * to its copy: it starts with `from`'s arguments, and a value that it lacks stands for itself.
+ * Only the nodes that its results need are copied, and their types are left to be inferred. */
 bool ow_graph_copy_nodes(OwGraph *graph, const OwGraph *from, GHashTable *map, OwError **error);
 
 /* Appends `graph`, made by ow_graph_new(node->graph), to the node's graphs. */
 void ow_node_take_graph(OwNode *node, OwGraph *graph);
 void ow_node_set_input(OwNode *node, size_t index, OwValue *value);
-/* Removes a node whose results nobody reads, with its nested graphs. */
+/* Removes a node, with its nested graphs. Whatever still reads it must be removed too. */
 void ow_node_remove(OwNode *node);
 /* Moves a node to the end of another graph, where its inputs must be visible. */
 void ow_node_move(OwNode *node, OwGraph *graph);
@@ -168,6 +175,8 @@ static inline size_t ow_use_index(const OwUse *use)
 void ow_value_set_name(OwValue *value, const char *name);
 /* For arguments and the results of opaque nodes. Unknown sizes get fresh symbols. */
 void ow_value_set_type(OwValue *value, const OwType *type);
+/* Adds to what is known of `value` from `type`, which is known to describe it too. */
+void ow_value_refine(OwValue *value, const OwType *type);
 /* Makes every reader of `value` read `with`, but for the node that produces `with`. */
 void ow_value_replace(OwValue *value, OwValue *with);
 

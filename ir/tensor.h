@@ -46,7 +46,8 @@ static inline OwTensor *ow_tensor_of(const OwView *view)
     return (OwTensor *)view;
 }
 
-/* The elements of the index arrays of a view with a static type; 0 where it has none. */
+/* The elements of the index arrays of a view with a static type: 0 where it has none, and -1
+ * on overflow. */
 int64_t ow_view_indptr_length(const OwView *view);
 int64_t ow_view_indices_length(const OwView *view);
 /* The bytes of all its arrays. */

@@ -1,0 +1,69 @@
+/* The verifier: checks the invariants of ir/graph.h. */
+#include "ir/graph_private.h"
+
+static bool fail_at(const OwNode *node, const char *cause, OwError **error)
+{
+    g_autofree char *place = ow_node_describe(node);
+    return ow_fail(error, OW_ERROR_MODEL, "%s %s", place, cause);
+}
+
+static bool uses_are_consistent(const OwValue *value)
+{
+    size_t count = 0;
+    for (const OwUse *use = value->uses; use; use = use->next, count++)
+        if (use->node->removed || use->node->in[ow_use_index(use)] != value)
+            return false;
+    return count == value->n_uses;
+}
+
+/* `defined` has, by id, the values that have been passed. */
+static bool verify_inputs(const OwNode *node, const bool *defined, OwError **error)
+{
+    for (size_t i = 0; i < node->n_in; i++) {
+        const OwValue *input = node->in[i];
+        if (!input)
+            continue;
+        if (!ow_graph_is_within(node->graph, input->graph))
+            return fail_at(node, "reads a value of a graph that it is not in", error);
+        if (!defined[input->id])
+            return fail_at(node, "reads a value before it is computed", error);
+    }
+    if (node->n_in > 0 && !node->in[node->n_in - 1])
+        return fail_at(node, "ends in an absent input", error);
+    return true;
+}
+
+static bool verify_graph(const OwGraph *graph, bool *defined, OwError **error)
+{
+    for (guint i = 0; i < graph->arguments->len; i++) {
+        const OwValue *argument = graph->arguments->pdata[i];
+        if (!uses_are_consistent(argument))
+            return ow_fail(error, OW_ERROR_MODEL, "argument %u has a wrong list of readers", i + 1);
+        defined[argument->id] = true;
+    }
+    for (const OwNode *node = graph->first; node; node = node->next) {
+        if (!verify_inputs(node, defined, error))
+            return false;
+        if (node->n_graphs > 0 && node->op->id != OW_OP_FOREIGN &&
+            !(node->op->traits & OW_TRAIT_CONTROL))
+            return fail_at(node, "cannot have nested graphs", error);
+        for (size_t i = 0; i < node->n_graphs; i++)
+            if (!verify_graph(node->graphs[i], defined, error))
+                return false;
+        for (size_t i = 0; i < node->n_out; i++) {
+            if (node->out[i]->graph != graph || !uses_are_consistent(node->out[i]))
+                return fail_at(node, "has a result with a wrong graph or list of readers", error);
+            defined[node->out[i]->id] = true;
+        }
+    }
+    return verify_inputs(graph->results, defined, error);
+}
+
+bool ow_model_verify(OwModel *model, OwError **error)
+{
+    if (model->output_names->len != model->graph->results->n_in)
+        return ow_fail(error, OW_ERROR_MODEL, "the model has %zu results but %u names for them",
+                       model->graph->results->n_in, model->output_names->len);
+    g_autofree bool *defined = g_new0(bool, model->n_values + 1);
+    return verify_graph(model->graph, defined, error) && ow_model_infer(model, error);
+}
