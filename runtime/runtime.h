@@ -4,11 +4,9 @@
 
 #include "ir/graph.h"
 #include <openwork/backend.h>
+#include <openwork/openwork.h>
 
 G_BEGIN_DECLS
-
-typedef struct OwProgram OwProgram;
-typedef struct OwRunner OwRunner;
 
 typedef struct OwRuntimeOptions {
     const OwBackend *const *backends; /* In order of preference; `reference` follows them. */
@@ -22,27 +20,13 @@ typedef struct OwRuntimeOptions {
  * backend has are all named in one error. */
 OwProgram *ow_program_compile(const OwModel *model, const OwRuntimeOptions *options,
                               OwError **error);
-OW_API void ow_program_free(OwProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwProgram, ow_program_free)
 
 /* The copy that runs, after the backends' rules. */
 const OwModel *ow_program_get_model(const OwProgram *program);
-size_t ow_program_get_thread_count(const OwProgram *program);
 
-/* One caller's buffers and plans. `program` must outlive it. */
-OW_API OwRunner *ow_runner_new(const OwProgram *program);
-OW_API void ow_runner_free(OwRunner *runner);
+/* A runner's other functions are public. Its inputs must be canonical. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRunner, ow_runner_free)
-
-/* Takes a canonical tensor for each of the model's inputs, or NULL for its fallback, and sets each
- * of `outputs` to a new reference, which may outlive the runner. An input is checked against its
- * argument's type, and converted if it has another format; its element type must be right. */
-bool ow_runner_execute(OwRunner *runner, OwTensor *const *inputs, OwTensor **outputs,
-                       OwError **error);
-
-/* Has `cancelled(data)` polled between nodes and within long kernels, possibly on other threads.
- * When it says true, the run fails with OW_ERROR_CANCELLED. NULL removes it. */
-void ow_runner_watch(OwRunner *runner, bool (*cancelled)(void *data), void *data);
 
 /* What one node has cost since profiling began. The strings last as long as the program. */
 typedef struct OwNodeTiming {
@@ -53,8 +37,6 @@ typedef struct OwNodeTiming {
     uint64_t calls, total_ns, min_ns;
 } OwNodeTiming;
 
-/* Forgets earlier timings, and times every node from now on. */
-void ow_runner_start_profile(OwRunner *runner);
 /* A new array of OwNodeTiming: the nodes that ran, in order. If and Loop appear as their bodies. */
 GArray *ow_runner_list_timings(const OwRunner *runner);
 
