@@ -20,7 +20,6 @@ foreach(isa IN LISTS isas)
     target_compile_definitions(ow_kernels_${isa} PRIVATE OW_FOR_${macro})
     target_compile_options(ow_kernels_${isa} PRIVATE
         ${OW_WARNINGS} -O3 -ffp-contract=fast -fno-math-errno ${flags_${isa}})
-    target_include_directories(ow_kernels_${isa} PRIVATE
-        $<TARGET_PROPERTY:ow_backends,INCLUDE_DIRECTORIES>)
+    target_link_libraries(ow_kernels_${isa} PRIVATE ow_backends)
     set_property(GLOBAL APPEND PROPERTY OW_LAYERS ow_kernels_${isa})
 endforeach()
