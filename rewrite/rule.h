@@ -98,7 +98,11 @@ typedef struct OwDeclaration {
     OwExpr **inputs;     /* NAME or SPREAD patterns. */
     OwExpr **attr_names; /* A NAME for each of op.attrs, bound to its value. */
     OwConstraint *results;
+    char *text; /* All of it, written out: two that are alike have the same. */
 } OwDeclaration;
+
+/* NULL unless a rule file declared `op`. */
+const OwDeclaration *ow_op_get_declaration(const OwOp *op);
 
 typedef struct OwRewrite OwRewrite;
 
@@ -106,6 +110,15 @@ typedef enum OwOutcome { OW_DECLINED, OW_DONE, OW_FAILED } OwOutcome;
 
 /* A rule in C: see rewrite/native.h. */
 typedef OwOutcome (*OwNativeFunc)(OwRewrite *rewrite, void *data, OwError **error);
+
+/* A case for `rules check`: a graph in the text form, or what some of the pattern's names stand
+ * for. Its names have no slots. */
+typedef struct OwExample {
+    unsigned line;
+    char *graph;
+    OwExpr *givens;   /* A LIST of constrained NAMEs, and of BINDs of a literal to one NAME. */
+    OwExpr *expected; /* A LIST with a literal for each result, or NULL. */
+} OwExample;
 
 /* A `for` rule is held once for each operator, under one name; a `signature` as its long form. */
 typedef struct OwRule {
@@ -121,6 +134,10 @@ typedef struct OwRule {
     OwBody emit;
     OwNativeFunc native; /* If set, there are no roots, conditions or emit. */
     void *native_data;
+    char *variant;     /* What the `for` variables stand for, as in "f = Cos"; or NULL. */
+    OwExpr *promised;  /* A LIST of constrained NAMEs: the results of a `signature`; or NULL. */
+    size_t n_examples;
+    OwExample *examples;
 } OwRule;
 
 typedef struct OwRuleSet OwRuleSet;
@@ -133,28 +150,41 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRuleSet, ow_rule_set_unref)
 /* Adds all of an XML or JSON rule file, or nothing. It may use what earlier files declared. */
 bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, size_t length,
                           bool shipped, OwError **error);
+/* Adds a user's file, or each .xml and .json file in a folder, in the order of their names. */
+bool ow_rule_set_add_path(OwRuleSet *rules, const char *path, OwError **error);
 /* Adds the files compiled in from rules/ whose names start with `prefix`, such as "simplify/". */
 bool ow_rule_set_add_shipped(OwRuleSet *rules, const char *prefix, OwError **error);
 /* Adds a shipped rule in C, which is tried on each node of the operator `op`. */
 OwRule *ow_rule_set_add_native(OwRuleSet *rules, OwPhase phase, const char *name, const char *op,
                                int priority, OwNativeFunc native, void *data, const char *doc);
+/* Gives a rule in C a graph, in the text form, on which `rules check` exercises it. */
+void ow_rule_set_add_example(OwRuleSet *rules, OwRule *rule, const char *graph);
 /* Declares an operator from C, as a backend's are. `op` must outlive the set. */
 void ow_rule_set_add_op(OwRuleSet *rules, const OwOp *op);
 /* Has `destroy(data)` called when the set is freed. */
 void ow_rule_set_keep(OwRuleSet *rules, void *data, GDestroyNotify destroy);
 
+/* Turns off every rule of that name. It is an error if there is none. */
+bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error);
+
 /* Of OwRule, in the order in which they were added. */
 const GPtrArray *ow_rule_set_get_rules(const OwRuleSet *rules);
 /* Of OwOp: every declared operator. */
 const GPtrArray *ow_rule_set_get_ops(const OwRuleSet *rules);
+/* The table's or the declared operator of that name, or NULL. */
+const OwOp *ow_rule_set_find_op(const OwRuleSet *rules, const char *name);
 
 /* Parses an emit whose free names are `parameters`, with the set's functions and operators. */
 OwFunction *ow_function_new_from_text(const OwRuleSet *rules, const char *const *parameters,
                                       size_t n_parameters, const char *text, OwError **error);
 void ow_function_free(OwFunction *function);
 
+/* "import", "simplify", "sparsify" or "target". */
+const char *ow_phase_name(OwPhase phase);
+
 /* Appends `expr` as it would be written. */
 void ow_expr_append(GString *out, const OwExpr *expr);
+void ow_constraint_append(GString *out, const OwConstraint *constraint);
 
 G_END_DECLS
 
