@@ -4,6 +4,8 @@
 
 #include "ir/ops.h"
 
+#include <openwork/rules.h>
+
 G_BEGIN_DECLS
 
 typedef enum OwPhase {
@@ -134,24 +136,19 @@ typedef struct OwRule {
     OwBody emit;
     OwNativeFunc native; /* If set, there are no roots, conditions or emit. */
     void *native_data;
-    char *variant;     /* What the `for` variables stand for, as in "f = Cos"; or NULL. */
-    OwExpr *promised;  /* A LIST of constrained NAMEs: the results of a `signature`; or NULL. */
+    char *variant;    /* What the `for` variables stand for, as in "f = Cos"; or NULL. */
+    OwExpr *promised; /* A LIST of constrained NAMEs: the results of a `signature`; or NULL. */
     size_t n_examples;
     OwExample *examples;
 } OwRule;
 
-typedef struct OwRuleSet OwRuleSet;
-
 OwRuleSet *ow_rule_set_new(void);
 OwRuleSet *ow_rule_set_ref(OwRuleSet *rules);
-void ow_rule_set_unref(OwRuleSet *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRuleSet, ow_rule_set_unref)
 
 /* Adds all of an XML or JSON rule file, or nothing. It may use what earlier files declared. */
 bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, size_t length,
                           bool shipped, OwError **error);
-/* Adds a user's file, or each .xml and .json file in a folder, in the order of their names. */
-bool ow_rule_set_add_path(OwRuleSet *rules, const char *path, OwError **error);
 /* Adds the files compiled in from rules/ whose names start with `prefix`, such as "simplify/". */
 bool ow_rule_set_add_shipped(OwRuleSet *rules, const char *prefix, OwError **error);
 /* Adds a shipped rule in C, which is tried on each node of the operator `op`. */
@@ -163,9 +160,6 @@ void ow_rule_set_add_example(OwRuleSet *rules, OwRule *rule, const char *graph);
 void ow_rule_set_add_op(OwRuleSet *rules, const OwOp *op);
 /* Has `destroy(data)` called when the set is freed. */
 void ow_rule_set_keep(OwRuleSet *rules, void *data, GDestroyNotify destroy);
-
-/* Turns off every rule of that name. It is an error if there is none. */
-bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error);
 
 /* Of OwRule, in the order in which they were added. */
 const GPtrArray *ow_rule_set_get_rules(const OwRuleSet *rules);

@@ -62,7 +62,8 @@ static bool check_keys(Reader *reader)
         g_autofree char *raw = g_strndup(text + start, reader->offset - start);
         g_autoptr(json_object) key = json_tokener_parse(raw);
         if (!g_hash_table_add(keys, g_strdup(key ? json_object_get_string(key) : raw)))
-            return fail(reader, start, "the key %s appears twice; keep one, or give it a list", raw);
+            return fail(reader, start, "the key %s appears twice; keep one, or give it a list",
+                        raw);
     }
 }
 
@@ -94,8 +95,8 @@ static bool read_string(Reader *reader, json_object *value, OwSnippet *snippet)
 /* A number or a list, whose JSON is also how the rule language writes it. */
 static void read_literal(Reader *reader, json_object *value, OwSnippet *snippet)
 {
-    const char *text = json_object_to_json_string_ext(
-        value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+    const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN |
+                                                                 JSON_C_TO_STRING_NOSLASHESCAPE);
     const size_t length = strlen(text), offset = peek_value(reader);
     uint32_t *origins = ow_arena_new(&reader->source->scratch, uint32_t, length + 1);
     for (size_t i = 0; i <= length; i++)

@@ -407,7 +407,8 @@ static OwExpr *parse_comparison(Parser *p)
     OwExpr *left = parse_sum(p);
     if (!left)
         return NULL;
-    OwExpr *negation = is(p->token, "not") && is(p->token + 1, "in") ? take(p, OW_EXPR_UNARY) : NULL;
+    OwExpr *negation =
+        is(p->token, "not") && is(p->token + 1, "in") ? take(p, OW_EXPR_UNARY) : NULL;
     if (!is_any(p->token, signs))
         return left;
     OwExpr *comparison = add(p, take(p, OW_EXPR_BINARY), left);
@@ -464,7 +465,8 @@ static OwExpr *parse_body(Parser *p)
             return NULL;
     } while (accept(p, ","));
     if (accept(p, ";") && !at_end(p))
-        return fail(p, p->token[-1].place, "results are separated by commas, and a step has a name");
+        return fail(p, p->token[-1].place,
+                    "results are separated by commas, and a step has a name");
     return body;
 }
 
@@ -555,7 +557,8 @@ static bool parse_pattern_argument(Parser *p, OwExpr *call)
         if (!(argument = nest(p, parse_pattern)))
             return false;
         if (argument->constraint)
-            return fail(p, ow_expr_place(argument), "an attribute takes no constraint; use a where");
+            return fail(p, ow_expr_place(argument),
+                        "an attribute takes no constraint; use a where");
         if (argument->kind != OW_EXPR_CALL)
             return add_attr(p, call, name, argument);
         const OwRuleToken *end = p->token;
@@ -627,7 +630,8 @@ static OwExpr *parse_pattern(Parser *p)
         return parse_pattern_sum(p);
     OwExpr *binding = parse_binding(p, parse_result_name, parse_pattern_sum);
     if (binding && binding->args[0]->kind != OW_EXPR_CALL)
-        return fail(p, ow_expr_place(binding->args[0]), "expected an operator, whose result is named");
+        return fail(p, ow_expr_place(binding->args[0]),
+                    "expected an operator, whose result is named");
     return binding;
 }
 
@@ -684,8 +688,8 @@ static OwExpr *parse_signature(Parser *p)
 {
     OwExpr *signature = start(p, OW_EXPR_LIST);
     OwExpr *call = parse_name(p);
-    if (!call || !expect(p, "(") || !add(p, signature, parse_items(p, call, parse_type, ",", ")")) ||
-        !expect(p, "->"))
+    if (!call || !expect(p, "(") ||
+        !add(p, signature, parse_items(p, call, parse_type, ",", ")")) || !expect(p, "->"))
         return NULL;
     call->kind = OW_EXPR_CALL;
     if (at_end(p))

@@ -154,10 +154,10 @@ static OwExpr *fail_unknown_callee(OwResolver *r, const OwExpr *call)
     }
     g_ptr_array_sort(names, ow_compare_strings);
     const bool lower = is_builtin_name(call->text);
-    return fail(r, call, "unknown %s '%s'%s", lower ? "function" : "operator", call->text,
-                ow_source_suggest(&r->unit->source, call->text, names,
-                                  lower ? "define it as a 'function'"
-                                        : "declare it as an 'operator'"));
+    return fail(
+        r, call, "unknown %s '%s'%s", lower ? "function" : "operator", call->text,
+        ow_source_suggest(&r->unit->source, call->text, names,
+                          lower ? "define it as a 'function'" : "declare it as an 'operator'"));
 }
 
 static OwExpr *fail_arity(OwResolver *r, const OwExpr *call, size_t min, size_t max,

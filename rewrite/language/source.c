@@ -100,8 +100,8 @@ static int append_printable(GString *out, const char *text, size_t length)
     g_autofree char *valid = g_utf8_make_valid(text, (gssize)length);
     int count = 0;
     for (const char *c = valid; *c; c = g_utf8_next_char(c), count++)
-        g_string_append_unichar(out, g_unichar_iscntrl(g_utf8_get_char(c)) ? ' '
-                                                                           : g_utf8_get_char(c));
+        g_string_append_unichar(out,
+                                g_unichar_iscntrl(g_utf8_get_char(c)) ? ' ' : g_utf8_get_char(c));
     return count;
 }
 

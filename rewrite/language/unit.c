@@ -110,7 +110,8 @@ static bool declare_function(OwUnit *unit, const OwItem *item, OwError **error)
 
 static bool define_function(OwUnit *unit, const OwItem *item, OwError **error)
 {
-    const OwExpr *heading = ow_unit_parse(unit, ow_item_find(item, "name"), OW_SYNTAX_HEADING, error);
+    const OwExpr *heading =
+        ow_unit_parse(unit, ow_item_find(item, "name"), OW_SYNTAX_HEADING, error);
     return heading && ow_resolve_function(unit, ow_unit_find_function(unit, heading->text), error);
 }
 

@@ -226,9 +226,9 @@ static bool close_element(Reader *reader)
     g_string_truncate(reader->text, 0);
     reader->text_offset = get_offset(reader);
     const OwField *missing = ow_item_find_missing(item);
-    return !missing || ow_source_fail(source, item->place, &reader->error,
-                                      "<%s> needs the attribute %s=\"...\"", item->field->name,
-                                      missing->name);
+    return !missing ||
+           ow_source_fail(source, item->place, &reader->error,
+                          "<%s> needs the attribute %s=\"...\"", item->field->name, missing->name);
 }
 
 static void on_start(void *data, const xmlChar *name, G_GNUC_UNUSED const xmlChar *prefix,
