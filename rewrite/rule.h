@@ -143,7 +143,6 @@ typedef struct OwRule {
 } OwRule;
 
 OwRuleSet *ow_rule_set_new(void);
-OwRuleSet *ow_rule_set_ref(OwRuleSet *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRuleSet, ow_rule_set_unref)
 
 /* Adds all of an XML or JSON rule file, or nothing. It may use what earlier files declared. */

@@ -158,8 +158,8 @@ static bool read_attr(Reader *reader, const OwItem *item, OwAttrSpec *spec, OwEx
 static bool read_attrs(Reader *reader, const OwItem *item)
 {
     const size_t count = ow_item_count(item, "attribute") + ow_item_count(item, "ignore");
-    if (count > OW_MAX_NESTING)
-        return fail(reader, item->place, "it may have at most %d attributes", OW_MAX_NESTING);
+    if (count > OW_MAX_EXPR_DEPTH)
+        return fail(reader, item->place, "it may have at most %d attributes", OW_MAX_EXPR_DEPTH);
     OwAttrSpec *spec = ow_arena_new(reader->arena, OwAttrSpec, count + 1);
     OwExpr **variable = ow_arena_new(reader->arena, OwExpr *, count);
     reader->declaration->op.attrs = spec;

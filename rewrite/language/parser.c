@@ -119,8 +119,8 @@ static OwExpr *add(Parser *p, OwExpr *expr, OwExpr *arg)
 /* Every cycle of the grammar passes through here. */
 static OwExpr *nest(Parser *p, Production production)
 {
-    if (p->depth == OW_MAX_NESTING)
-        return fail(p, p->token->place, "this is nested more than %d deep", OW_MAX_NESTING);
+    if (p->depth == OW_MAX_EXPR_DEPTH)
+        return fail(p, p->token->place, "this is nested more than %d deep", OW_MAX_EXPR_DEPTH);
     p->depth++;
     OwExpr *expr = production(p);
     p->depth--;
@@ -235,8 +235,8 @@ static bool add_attr(Parser *p, OwExpr *call, const OwRuleToken *name, OwExpr *v
     for (size_t i = 0; i < call->n_attrs; i++)
         if (strcmp(call->attrs[i].name, name->text) == 0)
             return fail(p, name->place, "'%s' is given twice; keep one", name->text);
-    if (call->n_attrs == OW_MAX_NESTING)
-        return fail(p, name->place, "a call may have at most %d attributes", OW_MAX_NESTING);
+    if (call->n_attrs == OW_MAX_EXPR_DEPTH)
+        return fail(p, name->place, "a call may have at most %d attributes", OW_MAX_EXPR_DEPTH);
     /* What is wrong with an attribute is mostly its name. */
     if (value->kind != OW_EXPR_NAME && !value->n_args) {
         value->line = name->place.line;

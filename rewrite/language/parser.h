@@ -7,7 +7,7 @@
 
 G_BEGIN_DECLS
 
-enum { OW_MAX_NESTING = 200 };
+enum { OW_MAX_EXPR_DEPTH = 200 };
 
 /* What a snippet holds, and the tree that stands for it. */
 typedef enum OwSyntax {

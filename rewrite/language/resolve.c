@@ -35,8 +35,8 @@ static bool account(OwResolver *r, const OwExpr *at, int depth, size_t size)
 {
     r->max_depth = MAX(r->max_depth, r->depth + depth);
     r->size += size;
-    if (r->max_depth > OW_MAX_NESTING)
-        return fail(r, at, "this is nested more than %d deep", OW_MAX_NESTING);
+    if (r->max_depth > OW_MAX_EXPR_DEPTH)
+        return fail(r, at, "this is nested more than %d deep", OW_MAX_EXPR_DEPTH);
     if (r->size > MAX_SIZE || r->n_slots > MAX_SLOTS || get_arena(r)->size > MAX_ARENA_SIZE)
         return fail(r, at, "this is too large once it is written out; split it");
     return true;

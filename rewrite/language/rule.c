@@ -296,7 +296,7 @@ static bool fits_pattern(const OwExpr *pattern, const char *variable, const OwOp
     if (pattern->kind == OW_EXPR_CALL && strcmp(pattern->text, variable) == 0 &&
         !ow_pattern_fits(pattern, op))
         return false;
-    for (size_t i = 0; depth < OW_MAX_NESTING && i < pattern->n_args; i++)
+    for (size_t i = 0; depth < OW_MAX_EXPR_DEPTH && i < pattern->n_args; i++)
         if (!fits_pattern(pattern->args[i], variable, op, depth + 1))
             return false;
     return true;
