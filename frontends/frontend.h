@@ -22,7 +22,16 @@ typedef struct OwFrontend {
     OwModel *(*read)(const OwSource *source, OwError **error);
     /* Optional: adds the import rules that are written in C. */
     void (*add_rules)(OwRuleSet *rules);
+    /* Optional, after the import phase: gives opaque nodes the types that the file declares for
+     * them. Returns whether it gave any. */
+    bool (*add_hints)(OwModel *model, const OwSource *source);
+    /* The format is another program's: its graph goes through the import phase, and nothing has
+     * been folded for the sizes of its inputs, so the user may change them. */
+    bool imports;
 } OwFrontend;
+
+/* Whether `bytes` are what Git LFS leaves in place of a file that has not been fetched. */
+bool ow_is_lfs_pointer(GBytes *bytes);
 
 G_END_DECLS
 

@@ -3,6 +3,7 @@
 #define OW_FRONTENDS_LOAD_H
 
 #include "frontends/frontend.h"
+#include "rewrite/rewrite.h"
 
 G_BEGIN_DECLS
 
@@ -14,6 +15,9 @@ typedef struct OwLoadOptions {
     const char *const *shapes; /* "NAME=2x?xn", or "NAME=" for a scalar. */
     const char *const *dtypes; /* "NAME=i32" */
     const char *signature, *weights;
+    /* For the import phase: see OwRewriteOptions. */
+    bool (*observe)(const OwRewriteEvent *event, void *data);
+    void *data;
 } OwLoadOptions;
 
 /* What a load found out besides the model. Start it zeroed. */

@@ -1,0 +1,99 @@
+/* Telling which format a model has, or else what the file is. */
+#include "frontends/formats.h"
+
+#include "frontends/onnx/onnx.h"
+#include "frontends/ow/ow.h"
+
+#include <string.h>
+
+const OwFrontend *const ow_frontends[] = {
+    &ow_frontend_ow,
+    &ow_frontend_onnx,
+    &ow_frontend_owt,
+    NULL,
+};
+
+#define TENSORS "tensors, not a model; give it as an input, or to inspect or convert"
+#define EXPORT_IT "; export the model to ONNX"
+#define MAGIC(text) text, sizeof(text) - 1
+
+/* What people mistake for a model. */
+static const struct {
+    size_t offset;
+    const char *magic;
+    size_t length;
+    const char *what;
+} look_alikes[] = {
+    {0, MAGIC("\x93NUMPY"), "a .npy file of " TENSORS},
+    {0, MAGIC("%%MatrixMarket"), "a Matrix Market file of " TENSORS},
+    {4, MAGIC("\0\0\0\0{"), "a safetensors file of " TENSORS},
+    {0, MAGIC("PK\3\4"),
+     "a ZIP archive, such as a .npz of tensors or a PyTorch checkpoint, which holds pickles that "
+     "openwork never runs; export a PyTorch model with torch.onnx.export"},
+    {0, MAGIC("\x80\2"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, MAGIC("\x80\3"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, MAGIC("\x80\4"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, MAGIC("\x80\5"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, MAGIC("\x89HDF"), "an HDF5 file, which openwork does not read" EXPORT_IT},
+    {0, MAGIC("GGUF"), "a GGUF file, which openwork does not read" EXPORT_IT},
+    {4, MAGIC("TFL3"), "a TFLite model, which openwork does not read" EXPORT_IT},
+    {4, MAGIC("ORTM"), "in ONNX Runtime's own format; give the .onnx that it was made from"},
+    {0, MAGIC("\x1f\x8b"), "compressed with gzip; unpack it first"},
+    {0, MAGIC("<!DOCTYPE html"), "a web page; download the model from the link to the raw file"},
+    {0, MAGIC("<!doctype html"), "a web page; download the model from the link to the raw file"},
+};
+
+static bool has_magic(GBytes *bytes, size_t offset, const char *magic, size_t length)
+{
+    const void *start = g_bytes_get_region(bytes, 1, offset, length);
+    return start && memcmp(start, magic, length) == 0;
+}
+
+bool ow_is_lfs_pointer(GBytes *bytes)
+{
+    return has_magic(bytes, 0, MAGIC("version https://git-lfs"));
+}
+
+/* What a file that no frontend recognises is, or NULL. */
+static const char *identify(const OwSource *source)
+{
+    if (!source->bytes)
+        return "a folder; name the model file in it";
+    if (g_bytes_get_size(source->bytes) == 0)
+        return "empty; fetch or export the model again";
+    if (ow_is_lfs_pointer(source->bytes))
+        return "a Git LFS pointer, not the model; fetch that with `git lfs pull`";
+    for (size_t i = 0; i < G_N_ELEMENTS(look_alikes); i++)
+        if (has_magic(source->bytes, look_alikes[i].offset, look_alikes[i].magic,
+                      look_alikes[i].length))
+            return look_alikes[i].what;
+    return NULL;
+}
+
+static bool has_extension(const char *path, const char *name)
+{
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && g_ascii_strcasecmp(dot + 1, name) == 0;
+}
+
+const OwFrontend *ow_find_frontend(const OwSource *source, OwError **error)
+{
+    for (size_t i = 0; ow_frontends[i]; i++)
+        if (ow_frontends[i]->recognize(source))
+            return ow_frontends[i];
+    const char *what = identify(source);
+    if (what) {
+        g_set_error(error, OW_ERROR, OW_ERROR_FORMAT, "this is %s", what);
+        return NULL;
+    }
+    /* The reader that the name suggests can best say what is wrong. */
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; ow_frontends[i]; i++) {
+        if (has_extension(source->path, ow_frontends[i]->name))
+            return ow_frontends[i];
+        g_string_append_printf(names, "%s%s", i ? ", " : "", ow_frontends[i]->name);
+    }
+    g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
+                "this is not a model in a format that openwork reads (%s)", names->str);
+    return NULL;
+}

@@ -1,0 +1,215 @@
+/* Loading a model: read it, cut it, infer its types and lower its foreign operators. */
+#include "frontends/load.h"
+
+#include "frontends/cut.h"
+#include "frontends/formats.h"
+#include "frontends/names.h"
+
+typedef struct Load {
+    const OwSource *source;
+    const OwFrontend *frontend;
+    const OwLoadOptions *options;
+    OwRuleSet *rules;
+} Load;
+
+void ow_load_info_clear(OwLoadInfo *info)
+{
+    g_clear_pointer(&info->constants, g_strfreev);
+}
+
+static bool is_given(const char *const *list)
+{
+    return list && *list;
+}
+
+static bool add_rules(OwRuleSet *rules, const OwFrontend *frontend, OwError **error)
+{
+    if (!frontend->imports)
+        return true;
+    g_autofree char *prefix = g_strconcat("import/", frontend->name, NULL);
+    const GPtrArray *present = ow_rule_set_get_rules(rules);
+    for (size_t i = 0; i < present->len; i++) {
+        const OwRule *rule = present->pdata[i];
+        if (rule->shipped && rule->file && g_str_has_prefix(rule->file, prefix))
+            return true;
+    }
+    if (!ow_rule_set_add_shipped(rules, prefix, error))
+        return false;
+    if (frontend->add_rules)
+        frontend->add_rules(rules);
+    return true;
+}
+
+bool ow_load_add_rules(OwRuleSet *rules, OwError **error)
+{
+    for (size_t i = 0; ow_frontends[i]; i++)
+        if (!add_rules(rules, ow_frontends[i], error))
+            return false;
+    return true;
+}
+
+static bool has_users_import_rule(const OwRuleSet *rules)
+{
+    const GPtrArray *all = ow_rule_set_get_rules(rules);
+    for (size_t i = 0; i < all->len; i++) {
+        const OwRule *rule = all->pdata[i];
+        if (rule->phase == OW_PHASE_IMPORT && !rule->shipped)
+            return true;
+    }
+    return false;
+}
+
+/* openwork's own files load as they were saved, unless the user brings rules for them. */
+static bool import(const Load *load, OwModel *model, OwError **error)
+{
+    const OwRewriteOptions options = {
+        .phase = OW_PHASE_IMPORT, .observe = load->options->observe, .data = load->options->data};
+    if (!ow_model_infer(model, error))
+        return false;
+    if (!load->frontend->imports && !has_users_import_rule(load->rules))
+        return true;
+    return ow_rewrite(model, load->rules, &options, NULL, error);
+}
+
+/* The type of a value, as far as importing the part of the model before it tells. */
+static OwType probe_type(const Load *load, const OwModel *model, const char *name)
+{
+    const OwType unknown = ow_type_dense(OW_DTYPE_UNKNOWN, OW_RANK_UNKNOWN, NULL);
+    const OwValue *value = ow_model_find_value(model, name, false, NULL);
+    if (!value || !value->producer || ow_value_is_op(value, OW_OP_CONSTANT))
+        return unknown;
+    const Load quiet = {load->source, load->frontend, &(OwLoadOptions){0}, load->rules};
+    g_autoptr(OwModel) head = ow_model_clone(model);
+    if (!ow_model_cut_outputs(head, (const char *[]){name, NULL}, NULL) ||
+        !ow_model_tidy(head, NULL) || !import(&quiet, head, NULL))
+        return unknown;
+    if (load->frontend->add_hints)
+        load->frontend->add_hints(head, load->source);
+    OwType type = head->graph->results->in[0]->fact.type;
+    for (int a = 0; a < type.rank; a++)
+        if (ow_dim_is_symbol(type.dims[a]) && !ow_dim_get_name(head->symbols, type.dims[a]))
+            type.dims[a] = OW_DIM_UNKNOWN;
+    return type;
+}
+
+static bool cut_inputs(const Load *load, OwModel *model, OwError **error)
+{
+    const char *const *names = load->options->inputs;
+    const size_t count = g_strv_length((char **)names);
+    g_autofree OwType *types = g_new(OwType, count);
+    for (size_t i = 0; i < count; i++)
+        types[i] = probe_type(load, model, names[i]);
+    return ow_model_cut_inputs(model, names, types, error);
+}
+
+static bool cut(const Load *load, OwModel *model, OwError **error)
+{
+    const OwLoadOptions *options = load->options;
+    if (is_given(options->outputs) && !ow_model_cut_outputs(model, options->outputs, error)) {
+        g_prefix_error(error, "--outputs: ");
+        return false;
+    }
+    if (model->output_names->len == 0 && load->frontend->imports)
+        return ow_fail(error, OW_ERROR_MODEL, "the model has no outputs; name some with --outputs");
+    if (!ow_model_tidy(model, error))
+        return false;
+    if (is_given(options->inputs) && !cut_inputs(load, model, error)) {
+        g_prefix_error(error, "--inputs: ");
+        return false;
+    }
+    return !is_given(options->inputs) || ow_model_tidy(model, error);
+}
+
+static bool apply_settings(const Load *load, OwModel *model, const char *flag,
+                           const char *const *settings,
+                           bool (*apply)(OwModel *, const char *, bool, OwError **),
+                           OwError **error)
+{
+    for (; is_given(settings); settings++) {
+        if (!apply(model, *settings, load->frontend->imports, error)) {
+            g_prefix_error(error, "%s %s: ", flag, *settings);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool adapt(const Load *load, OwModel *model, OwError **error)
+{
+    const OwLoadOptions *options = load->options;
+    if (!cut(load, model, error) ||
+        !apply_settings(load, model, "--shape", options->shapes, ow_model_set_shape, error) ||
+        !apply_settings(load, model, "--dtype", options->dtypes, ow_model_set_dtype, error))
+        return false;
+    if (is_given(options->inputs))
+        ow_model_drop_unread_inputs(model, g_strv_length((char **)options->inputs));
+    else if (is_given(options->outputs))
+        ow_model_drop_unread_inputs(model, 0);
+    return true;
+}
+
+static char **list_constants(const OwModel *model)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (const OwNode *node = model->graph->first; node; node = node->next)
+        if (node->op->id == OW_OP_CONSTANT && node->out[0]->name)
+            g_strv_builder_add(names, node->out[0]->name);
+    return g_strv_builder_end(names);
+}
+
+static OwModel *load_source(const char *path, GBytes *bytes, const OwLoadOptions *options,
+                            OwRuleSet *rules, OwLoadInfo *info, OwError **error)
+{
+    static const OwLoadOptions defaults = {0};
+    options = options ? options : &defaults;
+    const OwSource source = {
+        path, bytes, options->inputs, options->outputs, options->signature, options->weights};
+    const OwFrontend *frontend = ow_find_frontend(&source, error);
+    const Load load = {&source, frontend, options, rules};
+    g_autoptr(OwModel) model = frontend ? frontend->read(&source, error) : NULL;
+    if (!model || !add_rules(rules, frontend, error) || !adapt(&load, model, error))
+        return NULL;
+    g_auto(GStrv) constants = info ? list_constants(model) : NULL;
+    if (!import(&load, model, error))
+        return NULL;
+    /* With the types of opaque results, rules may apply to what reads them. */
+    if (frontend->add_hints && frontend->add_hints(model, &source) && !import(&load, model, error))
+        return NULL;
+    if (info)
+        *info = (OwLoadInfo){frontend->name, g_steal_pointer(&constants)};
+    return g_steal_pointer(&model);
+}
+
+/* Leaves `*bytes` NULL for a folder. */
+static bool open_path(const char *path, GBytes **bytes, OwError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return true;
+    *bytes = ow_read_file(path, error);
+    return *bytes != NULL;
+}
+
+OwModel *ow_load_file(const char *path, const OwLoadOptions *options, OwRuleSet *rules,
+                      OwLoadInfo *info, OwError **error)
+{
+    g_autoptr(GBytes) bytes = NULL;
+    if (!open_path(path, &bytes, error))
+        return NULL;
+    OwModel *model = load_source(path, bytes, options, rules, info, error);
+    if (!model)
+        g_prefix_error(error, "%s: ", path);
+    return model;
+}
+
+OwModel *ow_load_bytes(GBytes *bytes, const OwLoadOptions *options, OwRuleSet *rules,
+                       OwLoadInfo *info, OwError **error)
+{
+    return load_source(NULL, bytes, options, rules, info, error);
+}
+
+bool ow_is_model_file(const char *path)
+{
+    g_autoptr(GBytes) bytes = NULL;
+    return open_path(path, &bytes, NULL) &&
+           ow_find_frontend(&(OwSource){.path = path, .bytes = bytes}, NULL);
+}
