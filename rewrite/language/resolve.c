@@ -102,12 +102,13 @@ static const OwExpr *find_choice(const OwResolver *r, const char *name)
     return NULL;
 }
 
-static OwExpr *resolve_literal(OwResolver *r, const OwExpr *parsed)
+/* The `for` does not apply to what it gives, so this ends. */
+static OwExpr *resolve_choice(OwResolver *r, const OwExpr *choice, Resolve resolve)
 {
-    if (parsed->kind == OW_EXPR_NAME)
-        return fail(r, parsed, "'%s' is used as a value, but can only be called; quote a string",
-                    parsed->text);
-    return copy_with_children(r, parsed, resolve_literal);
+    const OwExpr *variables = g_steal_pointer(&r->variables);
+    OwExpr *expr = resolve(r, choice);
+    r->variables = variables;
+    return expr;
 }
 
 const char *ow_resolve_callee(const OwResolver *r, const char *name)
@@ -319,7 +320,7 @@ static OwExpr *resolve_use(OwResolver *r, const OwExpr *parsed)
     if (name->slot >= 0)
         return name;
     const OwExpr *choice = find_choice(r, name->text);
-    return choice ? resolve_literal(r, choice) : fail_unbound(r, name);
+    return choice ? resolve_choice(r, choice, ow_resolve_expression) : fail_unbound(r, name);
 }
 
 static OwExpr *resolve_each(OwResolver *r, const OwExpr *parsed)
@@ -434,7 +435,7 @@ static OwExpr *resolve_capture(OwResolver *r, const OwExpr *parsed)
 {
     const OwExpr *choice = find_choice(r, parsed->text);
     if (choice)
-        return resolve_literal(r, choice);
+        return resolve_choice(r, choice, ow_resolve_pattern);
     if (strchr(parsed->text, '.'))
         return fail(r, parsed, "an operator needs its inputs: write %s(...)", parsed->text);
     OwExpr *name = copy_node(r, parsed);
