@@ -26,6 +26,18 @@ typedef struct OwActivationKernels {
 
 OW_ISA_DECLARE(OwActivationKernels, ow_activation_kernels);
 
+/* The same for `rows` runs of `count` floats, which start `stride` apart. */
+static inline void ow_activate_rows(OwIsa isa, OwActivation f, const float *from, float *to,
+                                    size_t rows, size_t count, size_t stride)
+{
+    const OwActivationKernels *kernels = OW_ISA_SELECT(ow_activation_kernels, isa);
+    if (count == stride)
+        kernels->apply(f, from, to, rows * count);
+    else
+        for (size_t r = 0; r < rows; r++)
+            kernels->apply(f, from + r * stride, to + r * stride, count);
+}
+
 G_END_DECLS
 
 #endif

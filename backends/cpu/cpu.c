@@ -36,6 +36,16 @@ void ow_cpu_set_fault(OwFault *fault, OwErrorCode code, const char *format, ...)
     va_end(arguments);
 }
 
+void ow_cpu_run_items(OwCall *call, size_t items, size_t work, OwTask task, void *context)
+{
+    enum { LEAST_SHARED_WORK = 1 << 15 };
+    if (items > 1 && work >= LEAST_SHARED_WORK)
+        call->parallel_for(call, items, task, context);
+    else
+        for (size_t i = 0; i < items; i++)
+            task(context, i, 0);
+}
+
 static const OwCpuKernel *find_kernel(const OwNodeInfo *node)
 {
     for (const OwCpuKernel *const *family = families; *family; family++)

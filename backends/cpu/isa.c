@@ -1,10 +1,24 @@
 /* Which instruction sets this processor has, and which one to use. */
 #include "backends/cpu/isa.h"
 
+static const struct {
+    const char *name;
+    size_t lanes, registers;
+} isas[OW_N_ISAS] = {{"scalar", 4, 16}, {"neon", 4, 32}, {"avx2", 8, 16}, {"avx512", 16, 32}};
+
 const char *ow_isa_name(OwIsa isa)
 {
-    static const char *const names[OW_N_ISAS] = {"scalar", "neon", "avx2", "avx512"};
-    return names[isa];
+    return isas[isa].name;
+}
+
+size_t ow_isa_lanes(OwIsa isa)
+{
+    return isas[isa].lanes;
+}
+
+size_t ow_isa_registers(OwIsa isa)
+{
+    return isas[isa].registers;
 }
 
 bool ow_isa_is_runnable(OwIsa isa)

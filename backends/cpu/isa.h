@@ -13,9 +13,18 @@ G_BEGIN_DECLS
 typedef enum OwIsa { OW_ISA_SCALAR, OW_ISA_NEON, OW_ISA_AVX2, OW_ISA_AVX512, OW_N_ISAS } OwIsa;
 
 const char *ow_isa_name(OwIsa isa);
+/* OW_VEC_LANES and OW_VEC_REGISTERS, for code that is compiled once. */
+size_t ow_isa_lanes(OwIsa isa);
+size_t ow_isa_registers(OwIsa isa);
 bool ow_isa_is_runnable(OwIsa isa);
 /* The one that OPENWORK_ISA names, else the fastest. Fails if this processor lacks the former. */
 bool ow_isa_choose(OwIsa *isa, OwError **error);
+
+/* How many parts of `size` it takes to cover `count`. */
+static inline size_t ow_parts(size_t count, size_t size)
+{
+    return (count + size - 1) / size;
+}
 
 #if defined(__x86_64__)
 #define OW_ISA_DECLARE(Table, name) extern const Table name##_scalar, name##_avx2, name##_avx512

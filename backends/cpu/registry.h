@@ -35,6 +35,10 @@ typedef struct OwCpuKernel {
 #undef OW_CPU_FAMILY
 #undef OW_CPU_OP
 
+/* `parallel_for`, or a plain loop where `work`, about the elements that all the items touch, is
+ * too little to wake a thread for. */
+void ow_cpu_run_items(OwCall *call, size_t items, size_t work, OwTask task, void *context);
+
 G_GNUC_PRINTF(3, 4)
 void ow_cpu_set_fault(OwFault *fault, OwErrorCode code, const char *format, ...);
 /* Sets the fault and is false, like ow_fail. */

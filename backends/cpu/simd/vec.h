@@ -38,6 +38,13 @@
 #include "backends/cpu/simd/portable.h"
 #endif
 
+/* Keeps a loaded vector in a register, where the optimiser would load it again for each use. */
+#ifdef __x86_64__
+#define OW_PIN_VECTOR(vector) __asm__("" : "+v"(vector))
+#else
+#define OW_PIN_VECTOR(vector) (void)(vector)
+#endif
+
 typedef float OwVecUnaligned __attribute__((vector_size(sizeof(OwVec)), aligned(4), may_alias));
 typedef uint32_t OwVecBits __attribute__((vector_size(sizeof(OwVec))));
 

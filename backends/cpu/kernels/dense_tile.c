@@ -1,0 +1,80 @@
+/* A tile of dense weights times a panel. */
+#include "backends/cpu/kernels/sums.h"
+
+enum {
+    GROUP = OW_DENSE_GROUP,
+    SUMS = OW_VEC_REGISTERS / 2,
+    PASS_VECTORS = OW_VEC_REGISTERS / 8,
+    TOKEN_PREFETCH = 512
+};
+
+/* The rows from `row` on, of which the tile may lack some, and the tokens from `first` on. Each
+ * column moves `ahead` on by its share of a group. */
+OW_INLINE void multiply_pass(const OwTileCall *call, size_t row, size_t rows, size_t vectors,
+                             size_t first, const float *ahead)
+{
+    const float *w = (const float *)call->tile + row / GROUP * call->group_stride + row % GROUP;
+    const float *x = call->x + first;
+    Sums sums;
+    clear_sums(&sums, rows, vectors);
+#pragma GCC unroll 2
+    for (size_t k = call->columns; k; k--, w += GROUP, x += call->width, ahead += rows) {
+        __builtin_prefetch(ahead);
+        add_outer_product(&sums, rows, vectors, w, 1, x);
+    }
+    size_t index[MAX_ROWS];
+    OW_EACH (r, rows)
+        index[r] = MIN(row + r, call->rows - 1);
+    finish_rows(call, &sums, rows, vectors, index, first);
+}
+
+/* A group takes several passes, during which the next is fetched. */
+OW_INLINE void multiply_group(const OwTileCall *call, size_t row, size_t vectors, size_t first)
+{
+    const size_t rows = vectors > 2 ? 4 : SUMS / vectors;
+    const float *next = (const float *)call->tile + (row / GROUP + 1) * call->group_stride;
+    for (size_t r = 0; r < GROUP && row + r < call->rows; r += rows)
+        multiply_pass(call, row + r, rows, vectors, first, next + r * call->columns);
+}
+
+static void panel(const OwTileCall *shared)
+{
+    const OwTileCall call = *shared;
+    const size_t vectors = vectors_for(call.tokens);
+    for (size_t row = 0; row < call.rows; row += GROUP)
+        for (size_t done = 0; done < vectors; done += PASS_VECTORS)
+            OW_EACH (v, PASS_VECTORS)
+                if (MIN(vectors - done, PASS_VECTORS) == v + 1)
+                    multiply_group(&call, row, v + 1, done * OW_VEC_LANES);
+}
+
+static void token(const OwTileCall *shared)
+{
+    enum { VECTORS = GROUP / OW_VEC_LANES, CHAINS = OW_VEC_LANES / 2 };
+    const OwTileCall call = *shared;
+    for (size_t row = 0; row < call.rows; row += GROUP) {
+        const float *w = (const float *)call.tile + row / GROUP * call.group_stride;
+        Sums sums;
+        clear_sums(&sums, CHAINS, VECTORS);
+        size_t k = 0;
+        for (; k + CHAINS <= call.columns; k += CHAINS)
+            OW_EACH (c, CHAINS) {
+                __builtin_prefetch(w + (k + c) * GROUP + TOKEN_PREFETCH);
+                OW_EACH (v, VECTORS)
+                    sums.at[c][v] +=
+                        call.x[k + c] * ow_vec_load(w + (k + c) * GROUP + v * OW_VEC_LANES);
+            }
+        for (; k < call.columns; k++)
+            add_outer_product(&sums, 1, VECTORS, call.x + k, 0, w + k * GROUP);
+        float results[GROUP];
+        OW_EACH (v, VECTORS) {
+            OW_EACH (c, CHAINS - 1)
+                sums.at[0][v] += sums.at[c + 1][v];
+            ow_vec_store(results + v * OW_VEC_LANES, sums.at[0][v]);
+        }
+        for (size_t r = 0; r < MIN(GROUP, call.rows - row); r++)
+            call.y[row + r] = finished(&call, row + r, results[r]);
+    }
+}
+
+const OwTileKernels OW_ISA(ow_dense_tile_kernels) = {panel, token};

@@ -1,0 +1,82 @@
+/* Sums that stay in registers: how the products fill them and where they go afterwards. */
+#ifndef OW_BACKENDS_CPU_KERNELS_SUMS_H
+#define OW_BACKENDS_CPU_KERNELS_SUMS_H
+
+#include "backends/cpu/simd/vec.h"
+#include "backends/cpu/tile.h"
+
+enum { MAX_ROWS = 16, MAX_VECTORS = 4 };
+
+/* The `rows` and `vectors` of these functions are constants wherever they are inlined. */
+typedef struct Sums {
+    OwVec at[MAX_ROWS][MAX_VECTORS];
+} Sums;
+
+typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+OW_INLINE size_t vectors_for(size_t tokens)
+{
+    return ow_parts(tokens, OW_VEC_LANES);
+}
+
+OW_INLINE void clear_sums(Sums *sums, size_t rows, size_t vectors)
+{
+    OW_EACH (r, rows)
+        OW_EACH (v, vectors)
+            sums->at[r][v] = ow_vec_zero();
+}
+
+/* sums[r] += a[r * a_stride] * x */
+OW_INLINE void add_outer_product(Sums *sums, size_t rows, size_t vectors, const float *a,
+                                 size_t a_stride, const float *x)
+{
+    OwVec operand[MAX_VECTORS];
+    OW_EACH (v, vectors) {
+        operand[v] = ow_vec_load(x + v * OW_VEC_LANES);
+        OW_PIN_VECTOR(operand[v]);
+    }
+    OW_EACH (r, rows) {
+        const OwVec factor = ow_vec_splat(a[r * a_stride]);
+        OW_EACH (v, vectors)
+            sums->at[r][v] = ow_vec_fma(factor, operand[v], sums->at[r][v]);
+    }
+}
+
+/* Completes the tile's rows `index`, from token `first` on. All are read before any is written,
+ * since one may repeat. Adding the earlier tiles' sums last hides their way from the L2 cache. */
+OW_INLINE void finish_rows(const OwTileCall *call, Sums *sums, size_t rows, size_t vectors,
+                           const size_t *index, size_t first)
+{
+    if (call->bias)
+        OW_EACH (r, rows)
+            OW_EACH (v, vectors)
+                sums->at[r][v] += call->bias[index[r]];
+    if (call->addend)
+        OW_EACH (r, rows)
+            OW_EACH (v, vectors)
+                sums->at[r][v] += ow_vec_load(call->addend + first + index[r] * call->y_stride +
+                                              v * OW_VEC_LANES);
+    if (call->clamps)
+        OW_EACH (r, rows)
+            OW_EACH (v, vectors)
+                sums->at[r][v] =
+                    ow_vec_clamp(sums->at[r][v], ow_vec_splat(call->low), ow_vec_splat(call->high));
+    OW_EACH (r, rows)
+        OW_EACH (v, vectors)
+            ow_vec_store(call->y + first + index[r] * call->y_stride + v * OW_VEC_LANES,
+                         sums->at[r][v]);
+}
+
+/* The same for one token: the value that row `row` is to get. */
+OW_INLINE float finished(const OwTileCall *call, size_t row, float sum)
+{
+    sum += call->bias ? call->bias[row] : 0;
+    sum += call->addend ? call->addend[row] : 0;
+    if (call->clamps) {
+        sum = call->low > sum ? call->low : sum;
+        sum = call->high < sum ? call->high : sum;
+    }
+    return sum;
+}
+
+#endif

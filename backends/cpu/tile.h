@@ -1,0 +1,77 @@
+/* The kernels that multiply one tile of packed weights with one panel, and their formats. */
+#ifndef OW_BACKENDS_CPU_TILE_H
+#define OW_BACKENDS_CPU_TILE_H
+
+#include "backends/cpu/isa.h"
+
+G_BEGIN_DECLS
+
+/* A dense tile is groups of this many rows, each stored column by column. */
+enum { OW_DENSE_GROUP = 16 };
+
+/* A sparse tile is one stream of runs, which ends at one that has no groups:
+ *
+ *   tile   (OwRun, group * OwRun.groups)...
+ *   group  OwGroup, step * OwRun.steps
+ *
+ * Rows are sorted by their count of entries, so that a group needs little padding and the trip
+ * count of the inner loop rarely changes. */
+typedef struct OwRun {
+    uint32_t groups, steps;
+} OwRun;
+
+/* Rows of the tile. A group that is short of rows repeats its last. */
+typedef struct OwGroup {
+    uint16_t rows[4];
+} OwGroup;
+
+/* Four entries, dealt round the group's rows. Loads are what limits the kernel, and this takes
+ * two. An offset is the column times the panel's width. Padding has the weight 0. */
+typedef struct OwStep {
+    uint16_t offsets[4];
+    float weights[4];
+} OwStep;
+
+/* One column of four rows that follow each other. */
+typedef struct OwBlockStep {
+    uint32_t offset;
+    float weights[4];
+} OwBlockStep;
+
+/* y = clamp(tile * x + bias + addend), where the pointers are to the tile's first row or column. */
+typedef struct OwTileCall {
+    const void *tile;
+    size_t rows, columns;
+    size_t group_stride; /* Dense: the floats from one group to the next. */
+    const float *x;      /* `width` floats for each column. */
+    size_t width;
+    size_t tokens; /* How many of `width` are wanted. Whole vectors are read and written. */
+    float *y;
+    const float *addend; /* NULL, or laid out as `y`, which it may be. */
+    size_t y_stride;
+    const float *bias; /* NULL, or one for each row. */
+    bool clamps;
+    float low, high;
+} OwTileCall;
+
+typedef void (*OwTileKernel)(const OwTileCall *call);
+
+/* `panel` takes a width of one, two or four vectors. `token` takes the width 1 and a `y_stride`
+ * of 1, and touches nothing past its rows and columns. */
+typedef struct OwTileKernels {
+    OwTileKernel panel, token;
+} OwTileKernels;
+
+OW_ISA_DECLARE(OwTileKernels, ow_dense_tile_kernels);
+OW_ISA_DECLARE(OwTileKernels, ow_sparse_tile_kernels);
+OW_ISA_DECLARE(OwTileKernels, ow_block_tile_kernels);
+
+/* The rows in a group of OwSteps: as many as have room for their sums in registers. */
+static inline size_t ow_tile_group_rows(size_t registers, size_t vectors)
+{
+    return 4 * vectors < registers ? 4 : 2;
+}
+
+G_END_DECLS
+
+#endif

@@ -1,0 +1,193 @@
+/* Chooses the kernel and the tiles for a weight, and keeps what has been packed. */
+#include "backends/cpu/weights.h"
+
+#include "backends/cpu/registry.h"
+#include "ir/sparse.h"
+
+enum {
+    N_WIDTHS = 4,
+    STRIP_ROWS = 256,
+    L1_FLOATS = 8192,    /* A block's slice of a panel, where rows have enough entries in it. */
+    MOST_FLOATS = 65536, /* What the offsets of a step can reach. */
+};
+
+struct OwWeights {
+    OwView matrix;
+    bool by_rows;
+    OwIsa isa;
+    size_t rows, columns;
+    OwPacked *packed[N_WIDTHS];
+};
+
+OwWeights *ow_weights_new(const OwView *matrix, bool by_rows, OwIsa isa)
+{
+    OwWeights *weights = g_new(OwWeights, 1);
+    *weights = (OwWeights){
+        *matrix, by_rows, isa, matrix->type.dims[!by_rows], matrix->type.dims[by_rows], {NULL}};
+    return weights;
+}
+
+void ow_packed_free(OwPacked *packed)
+{
+    if (!packed)
+        return;
+    g_bytes_unref(packed->data);
+    g_free(packed->tiles);
+    g_free(packed);
+}
+
+void ow_weights_free(OwWeights *weights)
+{
+    for (size_t i = 0; weights && i < N_WIDTHS; i++)
+        ow_packed_free(weights->packed[i]);
+    g_free(weights);
+}
+
+static size_t width_class(const OwWeights *weights, size_t width)
+{
+    return width == 1 ? 0 : 1 + width / ow_isa_lanes(weights->isa) / 2;
+}
+
+/* The matrix as the packers read it: its entries input by input, unless it is dense. */
+static OwTensor *new_source(const OwWeights *weights, bool sparse, OwError **error)
+{
+    g_autoptr(OwTensor) given = ow_tensor_new_from_view(&weights->matrix, NULL, NULL, NULL);
+    if (!sparse)
+        return g_steal_pointer(&given);
+    g_autoptr(OwTensor) source =
+        ow_tensor_convert(given, weights->by_rows ? OW_CSC : OW_CSR, NULL, error);
+    if (!source)
+        return NULL;
+    OwView view = source->view;
+    view.type.format = OW_CSR;
+    view.type.dims[0] = (OwDim)weights->columns;
+    view.type.dims[1] = (OwDim)weights->rows;
+    return ow_tensor_new_from_view(&view, source->data_owner, source->indptr_owner,
+                                   source->indices_owner);
+}
+
+/* The runs of four outputs of one input that hold an entry. */
+static size_t count_blocks(const OwView *source)
+{
+    size_t count = 0;
+    for (int64_t k = 0, p = 0; k < source->type.dims[0]; k++)
+        for (int64_t last = -1, end = ow_index_get(source->indptr, k + 1); p < end; p++) {
+            const int64_t block = ow_index_get(source->indices, p) / 4;
+            count += block != last;
+            last = block;
+        }
+    return count;
+}
+
+/* The size of the fewest equal parts of `count`, each a multiple of `unit` and at most `most`. */
+static size_t part_size(size_t count, size_t most, size_t unit)
+{
+    return ow_parts(ow_parts(count, ow_parts(count, most)), unit) * unit;
+}
+
+/* Each block costs every row a trip to the L2 cache. With few entries to a row, that is worse than
+ * reading the panel from there. */
+static size_t block_columns(const OwWeights *weights, size_t width, OwPacking packing,
+                            double density)
+{
+    size_t most = L1_FLOATS / width;
+    if (packing == OW_PACKING_DENSE)
+        most *= 4;
+    else
+        while (density * (double)most < 4 && 2 * most * width <= MOST_FLOATS)
+            most *= 2;
+    return part_size(weights->columns, most, 1);
+}
+
+/* The time for one entry, and for one block of four, where a dense weight's is 1.
+ * tools/bench/sweep.c measures them. */
+static const struct {
+    double entry, block;
+} costs[N_WIDTHS] = {{3.0, 5.5}, {2.2, 5}, {1.8, 4.6}, {1.7, 4.4}};
+
+static OwPacking choose_packing(const OwWeights *weights, const OwView *source, size_t width)
+{
+    if (source->type.format == OW_DENSE)
+        return OW_PACKING_DENSE;
+    const size_t kind = width_class(weights, width);
+    const size_t rows = ow_parts(weights->rows, OW_DENSE_GROUP) * OW_DENSE_GROUP;
+    const double dense = (double)rows * (double)weights->columns;
+    const double sparse = costs[kind].entry * (double)source->count;
+    if (weights->rows % 4 == 0 &&
+        costs[kind].block * (double)count_blocks(source) < MIN(dense, sparse))
+        return OW_PACKING_BLOCKS;
+    return sparse < dense ? OW_PACKING_SPARSE : OW_PACKING_DENSE;
+}
+
+static OwPacked *pack(const OwWeights *weights, const OwView *source, size_t width,
+                      OwPacking packing, OwError **error)
+{
+    const double density = (double)source->count / (double)weights->rows / (double)weights->columns;
+    OwPacked *packed = g_new(OwPacked, 1);
+    *packed = (OwPacked){
+        .isa = weights->isa,
+        .packing = packing,
+        .width = width,
+        .rows = weights->rows,
+        .strip_rows = part_size(weights->rows, STRIP_ROWS, OW_DENSE_GROUP),
+        .columns = weights->columns,
+        .block_columns = block_columns(weights, width, packing, density),
+    };
+    packed->n_strips = ow_parts(packed->rows, packed->strip_rows);
+    packed->n_blocks = ow_parts(packed->columns, packed->block_columns);
+    if (packing == OW_PACKING_DENSE ? ow_pack_dense(packed, source, weights->by_rows, error)
+                                    : ow_pack_sparse(packed, source, error))
+        return packed;
+    ow_packed_free(packed);
+    return NULL;
+}
+
+OwPacked *ow_weights_pack_as(const OwWeights *weights, size_t width, OwPacking packing,
+                             OwError **error)
+{
+    g_autoptr(OwTensor) source = new_source(weights, true, error);
+    return source ? pack(weights, &source->view, width, packing, error) : NULL;
+}
+
+/* The dense form is the same for every width, so it is shared. */
+static OwPacked *share_dense(const OwWeights *weights, size_t width)
+{
+    for (size_t i = 0; i < N_WIDTHS; i++) {
+        if (!weights->packed[i] || weights->packed[i]->packing != OW_PACKING_DENSE)
+            continue;
+        OwPacked *packed = g_memdup2(weights->packed[i], sizeof *packed);
+        g_bytes_ref(packed->data);
+        packed->width = width;
+        packed->block_columns = block_columns(weights, width, OW_PACKING_DENSE, 1);
+        packed->n_blocks = ow_parts(packed->columns, packed->block_columns);
+        return packed;
+    }
+    return NULL;
+}
+
+static OwPacked *pack_best(const OwWeights *weights, size_t width, OwError **error)
+{
+    g_autoptr(OwTensor) source =
+        new_source(weights, ow_type_is_sparse(&weights->matrix.type), error);
+    if (!source)
+        return NULL;
+    const OwPacking packing = choose_packing(weights, &source->view, width);
+    OwPacked *shared = packing == OW_PACKING_DENSE ? share_dense(weights, width) : NULL;
+    return shared ? shared : pack(weights, &source->view, width, packing, error);
+}
+
+const OwPacked *ow_weights_pack(OwWeights *weights, size_t width, OwFault *fault)
+{
+    OwPacked **packed = &weights->packed[width_class(weights, width)];
+    g_autoptr(GError) error = NULL;
+    if (!*packed)
+        *packed = pack_best(weights, width, &error);
+    if (error)
+        ow_cpu_set_fault(fault, (OwErrorCode)error->code, "%s", error->message);
+    return *packed;
+}
+
+const OwPacked *ow_weights_get(const OwWeights *weights, size_t width)
+{
+    return weights->packed[width_class(weights, width)];
+}

@@ -1,0 +1,32 @@
+/* A constant matrix of floats, and the packed forms of it that plans have asked for. */
+#ifndef OW_BACKENDS_CPU_WEIGHTS_H
+#define OW_BACKENDS_CPU_WEIGHTS_H
+
+#include "backends/cpu/packed.h"
+#include <openwork/backend.h>
+
+G_BEGIN_DECLS
+
+typedef struct OwWeights OwWeights;
+
+/* `matrix` is f32, in any format with the fill 0, and not empty: [inputs, outputs], or with
+ * `by_rows` [outputs, inputs]. Its arrays must outlive the result. */
+OwWeights *ow_weights_new(const OwView *matrix, bool by_rows, OwIsa isa);
+void ow_weights_free(OwWeights *weights);
+
+/* The form that is fastest for panels of `width`: 1, or the lanes of one, two or four vectors. It
+ * is made on first use and lasts as long as `weights`. Sparse weights may be packed densely, but
+ * dense ones stay so, whatever their zeros. For `plan`, which one thread calls at a time. */
+const OwPacked *ow_weights_pack(OwWeights *weights, size_t width, OwFault *fault);
+/* What ow_weights_pack has returned for that width. Safe while another width is being packed. */
+const OwPacked *ow_weights_get(const OwWeights *weights, size_t width);
+
+/* The same in a given form and outside the cache, to measure the choice. OW_PACKING_BLOCKS needs
+ * outputs that are a multiple of four. */
+OwPacked *ow_weights_pack_as(const OwWeights *weights, size_t width, OwPacking packing,
+                             OwError **error);
+void ow_packed_free(OwPacked *packed);
+
+G_END_DECLS
+
+#endif
