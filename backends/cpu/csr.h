@@ -1,0 +1,45 @@
+/* Sparse matrices that are known only at run time, in the one form that their kernels read. */
+#ifndef OW_BACKENDS_CPU_CSR_H
+#define OW_BACKENDS_CPU_CSR_H
+
+#include "backends/cpu/isa.h"
+#include <openwork/backend.h>
+
+G_BEGIN_DECLS
+
+/* Row r has the entries from starts[r] up to starts[r + 1]. Their columns are in range, but may
+ * come in any order, and more than once. Batches follow each other as further rows. */
+typedef struct OwRows {
+    size_t count;
+    const uint32_t *starts, *columns;
+    const float *values;
+} OwRows;
+
+/* Whether `type` is f32 in CSR or in OW_LAYOUT_ENTRIES. */
+bool ow_rows_accept(const OwType *type);
+/* The rows of a CSR or a value in OW_LAYOUT_ENTRIES. Indices of another width are copied to the
+ * call's scratch memory. */
+bool ow_rows_get(OwCall *call, const OwView *view, OwRows *rows);
+
+/* y[r, 0..n) = max(floor, bias + row r times x[k, n]), for the rows from `begin` up to `end`. */
+typedef struct OwRowProduct {
+    OwRows rows;
+    size_t begin, end, n;
+    const float *x;
+    float *y;          /* Of the row `begin`. */
+    const float *bias; /* Or NULL. */
+    float floor;
+    bool prefetch; /* `x` is too large for the near caches. */
+    bool stream;   /* `y` is too large for any, and it and its rows are aligned. */
+} OwRowProduct;
+
+typedef struct OwCsrKernels {
+    void (*times_matrix)(const OwRowProduct *product);
+    void (*times_vector)(const OwRowProduct *product); /* n is 1. */
+} OwCsrKernels;
+
+OW_ISA_DECLARE(OwCsrKernels, ow_csr_kernels);
+
+G_END_DECLS
+
+#endif

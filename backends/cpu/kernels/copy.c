@@ -1,0 +1,72 @@
+#include "backends/cpu/copy.h"
+
+#include "backends/cpu/simd/vec.h"
+
+OW_INLINE void copy_each(size_t size, const char *restrict from, ptrdiff_t step, char *restrict to,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * size, from + (ptrdiff_t)(i * size) * step, size);
+}
+
+/* With the step as a constant, the compiler turns the common ones into vector code. */
+OW_INLINE void copy_sized(size_t size, const char *from, ptrdiff_t step, char *to, size_t count)
+{
+    if (step == 0)
+        copy_each(size, from, 0, to, count);
+    else if (step == 2 && size == 4)
+        copy_each(size, from, 2, to, count);
+    else
+        copy_each(size, from, step, to, count);
+}
+
+static void strided(size_t size, const void *from, ptrdiff_t step, void *to, size_t count)
+{
+    if (step == 1) {
+        memcpy(to, from, count * size);
+        return;
+    }
+    OW_EACH (shift, 4)
+        if (size == (size_t)1 << shift)
+            copy_sized((size_t)1 << shift, from, step, to, count);
+}
+
+OW_INLINE void transpose_tile(const float *from, ptrdiff_t from_stride, float *to, size_t to_stride,
+                              size_t rows, size_t columns, bool whole)
+{
+    const OwMask loaded = ow_mask_first(columns), stored = ow_mask_first(rows);
+    OwVec tile[OW_VEC_LANES];
+    OW_EACH (r, OW_VEC_LANES) {
+        if (whole)
+            tile[r] = ow_vec_load(from + (ptrdiff_t)r * from_stride);
+        else if (r < rows)
+            tile[r] = ow_vec_load_masked(from + (ptrdiff_t)r * from_stride, loaded);
+        else
+            tile[r] = ow_vec_zero();
+    }
+    ow_vec_transpose(tile);
+    OW_EACH (c, OW_VEC_LANES) {
+        if (whole)
+            ow_vec_store(to + c * to_stride, tile[c]);
+        else if (c < columns)
+            ow_vec_store_masked(to + c * to_stride, tile[c], stored);
+    }
+}
+
+static void transpose(const float *from, ptrdiff_t from_stride, float *to, size_t to_stride,
+                      size_t rows, size_t columns)
+{
+    for (size_t c = 0; c < columns; c += OW_VEC_LANES) {
+        for (size_t r = 0; r < rows; r += OW_VEC_LANES) {
+            const float *source = from + (ptrdiff_t)r * from_stride + c;
+            float *target = to + c * to_stride + r;
+            if (r + OW_VEC_LANES <= rows && c + OW_VEC_LANES <= columns)
+                transpose_tile(source, from_stride, target, to_stride, 0, 0, true);
+            else
+                transpose_tile(source, from_stride, target, to_stride, rows - r, columns - c,
+                               false);
+        }
+    }
+}
+
+const OwCopyKernels OW_ISA(ow_copy_kernels) = {strided, transpose};

@@ -1,0 +1,134 @@
+/* A run-time sparse matrix times a dense one. Memory latency is the limit, so each row of the
+ * result stays in registers while the rows of x that later entries name are prefetched. */
+#include "backends/cpu/csr.h"
+
+#include "backends/cpu/simd/vec.h"
+
+enum { LINE = 64, NARROW = 8, WIDE = OW_VEC_REGISTERS / 2 };
+/* The lines that are on their way at one time, and the products that times_vector buffers. */
+enum { LINES_AHEAD = 128, MOST_AHEAD = 48, BATCH = 2048 };
+
+OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width)
+{
+    OW_EACH (line, (vectors * sizeof(OwVec) + LINE - 1) / LINE)
+        __builtin_prefetch((const char *)row + line * LINE);
+    __builtin_prefetch(row + width - 1); /* A row that is not aligned has one line more. */
+}
+
+OW_INLINE OwVec load_part(size_t v, size_t vectors, const float *row, OwMask last)
+{
+    row += v * OW_VEC_LANES;
+    return v + 1 < vectors ? ow_vec_load(row) : ow_vec_load_masked(row, last);
+}
+
+/* The columns [first, first + width) of the result, which take `vectors` vectors. */
+OW_INLINE void strip(size_t vectors, const OwRowProduct *p, size_t first, size_t width)
+{
+    const uint32_t *columns = p->rows.columns;
+    const size_t n = p->n, ahead = MIN(MOST_AHEAD, LINES_AHEAD * LINE / (vectors * sizeof(OwVec)));
+    const size_t total = p->rows.starts[p->rows.count];
+    const size_t prefetched = p->prefetch && total > ahead ? total - ahead : 0;
+    const OwMask last = ow_mask_first(width - (vectors - 1) * OW_VEC_LANES);
+    const float *x = p->x + first;
+    float *y = p->y + first;
+
+    for (size_t r = p->begin, e = p->rows.starts[r]; r < p->end; r++, y += n) {
+        OwVec sums[WIDE];
+        OW_EACH (v, vectors)
+            sums[v] = ow_vec_zero();
+        for (const size_t end = p->rows.starts[r + 1]; e < end; e++) {
+            if (e < prefetched)
+                prefetch_row(vectors, x + columns[e + ahead] * n, width);
+            const float *row = x + columns[e] * n;
+            const OwVec value = ow_vec_splat(p->rows.values[e]);
+            OW_EACH (v, vectors)
+                sums[v] = ow_vec_fma(value, load_part(v, vectors, row, last), sums[v]);
+        }
+        OW_EACH (v, vectors) {
+            if (p->bias)
+                sums[v] += load_part(v, vectors, p->bias + first, last);
+            const OwVec sum = ow_vec_max(ow_vec_splat(p->floor), sums[v]);
+            if (p->stream)
+                ow_vec_stream(y + v * OW_VEC_LANES, sum);
+            else if (v + 1 < vectors)
+                ow_vec_store(y + v * OW_VEC_LANES, sum);
+            else
+                ow_vec_store_masked(y + v * OW_VEC_LANES, sum, last);
+        }
+    }
+}
+
+static void times_matrix(const OwRowProduct *product)
+{
+    const OwRowProduct p = *product; /* Which no store can alias. */
+    for (size_t first = 0, width; first < p.n; first += width) {
+        const size_t needed = (p.n - first + OW_VEC_LANES - 1) / OW_VEC_LANES;
+        const size_t vectors = needed >= WIDE ? WIDE : MIN(needed, NARROW);
+        width = MIN(vectors * OW_VEC_LANES, p.n - first);
+        if (vectors > NARROW)
+            strip(WIDE, &p, first, width);
+        OW_EACH (v, NARROW)
+            if (vectors == v + 1)
+                strip(v + 1, &p, first, width);
+    }
+    if (p.stream)
+        ow_vec_stream_fence();
+}
+
+static void multiply_entries(const OwRowProduct *p, size_t begin, size_t end, float *products)
+{
+    const uint32_t *columns = p->rows.columns;
+    const float *values = p->rows.values, *x = p->x;
+    for (size_t e = begin; e < end; e++) {
+        size_t column = columns[e];
+        OW_PIN(column); /* Gather instructions are slower than this. */
+        products[e - begin] = values[e] * x[column];
+    }
+}
+
+/* Up to two vectors' worth take no branch that depends on the count. */
+OW_INLINE OwVec add_products(const float *products, size_t count, OwVec sum)
+{
+    for (; count > 2 * (size_t)OW_VEC_LANES; count -= OW_VEC_LANES, products += OW_VEC_LANES)
+        sum += ow_vec_load(products);
+    const size_t rest = count - MIN(count, OW_VEC_LANES);
+    return sum + (ow_vec_load_masked(products, ow_mask_first(count)) +
+                  ow_vec_load_masked(products + OW_VEC_LANES, ow_mask_first(rest)));
+}
+
+OW_INLINE void finish_element(const OwRowProduct *p, size_t row, OwVec sum)
+{
+    const float y = ow_vec_sum(sum) + (p->bias ? *p->bias : 0);
+    p->y[row - p->begin] = y < p->floor ? p->floor : y;
+}
+
+/* Multiplies the entries of many rows in one loop and sums each row afterwards, so that short rows
+ * cost no mispredicted branch. */
+static void times_vector(const OwRowProduct *p)
+{
+    const uint32_t *starts = p->rows.starts;
+    float products[BATCH + 2 * OW_VEC_LANES];
+    for (size_t r = p->begin; r < p->end;) {
+        const size_t first = starts[r];
+        size_t end = r;
+        while (end < p->end && starts[end + 1] - first <= BATCH)
+            end++;
+        if (end == r) {
+            OwVec sum = ow_vec_zero();
+            for (size_t e = first, count; e < starts[r + 1]; e += count) {
+                count = MIN(BATCH, starts[r + 1] - e);
+                multiply_entries(p, e, e + count, products);
+                sum += add_products(products, count, ow_vec_zero());
+            }
+            finish_element(p, r++, sum);
+            continue;
+        }
+        multiply_entries(p, first, starts[end], products);
+        for (; r < end; r++)
+            finish_element(p, r,
+                           add_products(products + (starts[r] - first), starts[r + 1] - starts[r],
+                                        ow_vec_zero()));
+    }
+}
+
+const OwCsrKernels OW_ISA(ow_csr_kernels) = {times_matrix, times_vector};

@@ -1,0 +1,126 @@
+/* A register tile that reads its left operand in place, so tall activations are never copied. */
+#include "backends/cpu/gemm.h"
+
+#include "backends/cpu/simd/vec.h"
+
+enum { ROWS = 6, VECTORS = OW_VEC_REGISTERS / 8, LINE = 16, DOTS = 4 };
+
+OW_INLINE void tile_step(size_t rows, size_t vectors, OwVec sums[ROWS][VECTORS],
+                         const float *const a[ROWS], size_t at, const float *b)
+{
+    OwVec right[VECTORS];
+    OW_EACH (v, vectors)
+        right[v] = ow_vec_load(b + v * OW_VEC_LANES);
+    OW_EACH (r, rows) {
+        const OwVec left = ow_vec_splat(a[r][at]);
+        OW_EACH (v, vectors)
+            sums[r][v] = ow_vec_fma(left, right[v], sums[r][v]);
+    }
+}
+
+OW_INLINE void store_row(size_t vectors, const OwGemmBlock *block, const OwVec sums[VECTORS],
+                         float *c, OwMask last)
+{
+    const float *base = block->accumulate ? c : block->bias;
+    const OwVec floor = ow_vec_splat(block->floor);
+    OW_EACH (v, vectors) {
+        const size_t at = v * OW_VEC_LANES;
+        const bool whole = v + 1 < vectors || block->n % OW_VEC_LANES == 0;
+        OwVec sum = sums[v];
+        if (base)
+            sum += whole ? ow_vec_load(base + at) : ow_vec_load_masked(base + at, last);
+        sum = ow_vec_max(floor, sum);
+        if (whole)
+            ow_vec_store(c + at, sum);
+        else
+            ow_vec_store_masked(c + at, sum, last);
+    }
+}
+
+/* Where fewer than `rows` are left, the last is computed again and not stored. */
+OW_INLINE void tile(size_t rows, size_t vectors, const OwGemmBlock *block, size_t first)
+{
+    const size_t left = block->m - first, step = block->a_step, stride = block->b_stride;
+    const float *a[ROWS];
+    OwVec sums[ROWS][VECTORS];
+    OW_EACH (r, rows) {
+        a[r] = block->a + (first + MIN(r, left - 1)) * block->a_stride;
+        OW_EACH (v, vectors)
+            sums[r][v] = ow_vec_zero();
+    }
+    const float *b = block->b;
+    for (size_t k = 0, at = 0; k < block->k; k += LINE) {
+        if (block->ahead)
+            OW_EACH (r, rows)
+                __builtin_prefetch((const void *)((uintptr_t)(a[r] + at) + block->ahead * 4), 0, 2);
+        for (size_t i = MIN(LINE, block->k - k); i; i--, at += step, b += stride)
+            tile_step(rows, vectors, sums, a, at, b);
+    }
+    const OwMask last = ow_mask_first(block->n - (vectors - 1) * OW_VEC_LANES);
+    OW_EACH (r, rows)
+        if (r < left)
+            store_row(vectors, block, sums[r], block->c + (first + r) * block->c_stride, last);
+}
+
+OW_INLINE void tiles(size_t vectors, const OwGemmBlock *block)
+{
+    size_t row = 0;
+    for (; row + ROWS / 2 < block->m; row += ROWS)
+        tile(ROWS, vectors, block, row);
+    if (row + 1 < block->m)
+        tile(ROWS / 2, vectors, block, row);
+    else if (row < block->m)
+        tile(1, vectors, block, row);
+}
+
+static void multiply(const OwGemmBlock *block)
+{
+    const OwGemmBlock own = *block; /* Which no store can alias. */
+    OW_EACH (v, VECTORS)
+        if ((own.n - 1) / OW_VEC_LANES == v)
+            tiles(v + 1, &own);
+}
+
+static void pack(const float *from, size_t stride, float *to, size_t rows, size_t n)
+{
+    const size_t whole = n / OW_VEC_LANES * OW_VEC_LANES;
+    const OwMask last = ow_mask_first(n - whole);
+    for (size_t r = 0; r < rows; r++, from += stride) {
+        for (size_t i = 0; i < whole; i += OW_VEC_LANES, to += OW_VEC_LANES)
+            ow_vec_store(to, ow_vec_load(from + i));
+        if (whole < n) {
+            ow_vec_store(to, ow_vec_load_masked(from + whole, last));
+            to += OW_VEC_LANES;
+        }
+    }
+}
+
+static void dots(const float *x, const float *rows, size_t k, const uint32_t *picks, float *y,
+                 size_t count)
+{
+    const size_t whole = k / OW_VEC_LANES * OW_VEC_LANES;
+    const OwMask last = ow_mask_first(k - whole);
+    for (size_t first = 0; first < count; first += DOTS) {
+        const float *row[DOTS];
+        OwVec sums[DOTS];
+        OW_EACH (d, DOTS) {
+            const size_t i = MIN(first + d, count - 1);
+            row[d] = rows + (picks ? picks[i] : i) * k;
+            sums[d] = ow_vec_zero();
+        }
+        for (size_t at = 0; at < whole; at += OW_VEC_LANES)
+            OW_EACH (d, DOTS)
+                sums[d] = ow_vec_fma(ow_vec_load(x + at), ow_vec_load(row[d] + at), sums[d]);
+        if (whole < k)
+            OW_EACH (d, DOTS)
+                sums[d] = ow_vec_fma(ow_vec_load_masked(x + whole, last),
+                                     ow_vec_load_masked(row[d] + whole, last), sums[d]);
+        OW_EACH (d, DOTS)
+            if (first + d < count)
+                y[first + d] = ow_vec_sum(sums[d]);
+    }
+}
+
+const OwGemmKernels OW_ISA(ow_gemm_kernels) = {
+    OW_VEC_LANES, (size_t)VECTORS *OW_VEC_LANES, multiply, pack, dots,
+};
