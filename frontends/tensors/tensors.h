@@ -37,7 +37,7 @@ OwTensor *ow_tensor_file_read(OwTensorFile *file, const char *key, OwError **err
 
 typedef struct OwEdgeOptions {
     int64_t nodes;   /* 0 for one more than the largest node number. */
-    bool undirected; /* Adds the reverse of each edge that the list lacks. */
+    bool undirected; /* Has each edge once in both directions, however the list has it. */
     /* Gives i64 [2, edges], with the sources in row 0 and repeated edges kept. Otherwise the result
      * is csr<f32>[nodes, nodes], with a row for each source, in which repeated edges add up. */
     bool edge_index;

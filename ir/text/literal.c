@@ -156,21 +156,6 @@ static bool scan_element(OwScanner *s, OwDtype dtype, void *data, int64_t i)
     return true;
 }
 
-static bool check_sparse_shape(const OwScanner *s, const char *place, const OwType *type)
-{
-    if (type->format == OW_DENSE || type->format == OW_COO || type->rank == OW_RANK_UNKNOWN)
-        return true;
-    if (type->rank < 2)
-        return ow_scan_fail(s, place, "%s needs at least 2 axes; use coo",
-                            ow_format_name(type->format));
-    for (int axis = 0; type->format == OW_BSR && axis < 2; axis++) {
-        const OwDim size = type->dims[type->rank - 2 + axis];
-        if (ow_dim_is_number(size) && size % type->block[axis] != 0)
-            return ow_scan_fail(s, place, "the block's sizes must divide the matrix's");
-    }
-    return true;
-}
-
 /* type: (element | format "<" (element | "?") ">") shape ["fill" number] ["layout" count] */
 bool ow_scan_type(OwScanner *s, OwType *type)
 {
@@ -184,8 +169,12 @@ bool ow_scan_type(OwScanner *s, OwType *type)
         if (!ow_scan_expect(s, '>'))
             return false;
     }
-    if (!scan_shape(s, type) || !check_sparse_shape(s, place, type))
+    if (!scan_shape(s, type))
         return false;
+    if (ow_type_is_sparse(type) && !ow_sparse_check_type(type, s->error)) {
+        ow_scan_locate(s, place);
+        return false;
+    }
     if (ow_type_is_sparse(type) && ow_scan_take_word(s, "fill")) {
         if (!scan_element(s, OW_F64, &type->fill, 0))
             return false;
