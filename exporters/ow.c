@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* With types, since rewriting may have left some that inference alone would not find again. */
+enum { TEXT_FLAGS = OW_TEXT_VERSIONED | OW_TEXT_TYPES };
+
 /* A tensor that the file will hold. */
 typedef struct Stored {
     OwTensor *tensor;
@@ -149,7 +152,7 @@ bool ow_write_ow(const OwModel *model, OwOutput *output, const OwExportOptions *
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Store store = {{.put = put_tensor}, stored, by_contents, names};
     claim_key(&store, OW_SAFETENSORS_METADATA);
-    g_autofree char *graph = ow_model_to_text_full(model, OW_TEXT_VERSIONED, &store.base);
+    g_autofree char *graph = ow_model_to_text_full(model, TEXT_FLAGS, &store.base);
 
     g_autoptr(GArray) arrays = ow_arrays_new();
     Contents contents = {
@@ -169,7 +172,7 @@ bool ow_write_owt(const OwModel *model, OwOutput *output, const OwExportOptions 
 {
     (void)options;
     (void)error;
-    g_autofree char *text = ow_model_to_text_full(model, OW_TEXT_VERSIONED, NULL);
+    g_autofree char *text = ow_model_to_text_full(model, TEXT_FLAGS, NULL);
     ow_output_write(output, text, strlen(text));
     return true;
 }

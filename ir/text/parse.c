@@ -173,15 +173,20 @@ static bool check_operator(const Parser *p, const char *place, const OwOp *op, s
     return true;
 }
 
-/* Inference takes the outermost graph node by node, so that an error has its line. */
+/* Inference takes the outermost graph node by node, so that an error has its line. A stated type
+ * adds to what it finds. */
 static bool type_results(Parser *p, OwNode *node, const GArray *targets)
 {
-    for (size_t i = 0; targets && node->op->id == OW_OP_FOREIGN && i < targets->len; i++) {
+    if (!p->graph->parent && !ow_node_infer(node, NULL, p->scan.error))
+        return false;
+    for (size_t i = 0; targets && i < targets->len; i++) {
         const Target *target = &g_array_index(targets, Target, i);
-        if (target->typed)
+        if (target->typed && node->op->id == OW_OP_FOREIGN)
             ow_value_set_type(node->out[i], &target->type);
+        else if (target->typed)
+            ow_value_refine(node->out[i], &target->type);
     }
-    return p->graph->parent || ow_node_infer(node, NULL, p->scan.error);
+    return true;
 }
 
 /* call: name operands label nested. Without `targets` it has one result. */

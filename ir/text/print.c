@@ -197,6 +197,12 @@ static void print_results(Printer *p, const OwGraph *graph, int depth)
     }
 }
 
+/* Those of a loop's body are inferred. */
+static bool declares_arguments(const OwGraph *graph)
+{
+    return !graph->owner || graph->owner->op->id == OW_OP_FOREIGN;
+}
+
 static void print_arguments(Printer *p, const OwGraph *graph, int depth, bool one_per_line)
 {
     for (size_t i = 0; i < graph->arguments->len; i++) {
@@ -205,7 +211,7 @@ static void print_arguments(Printer *p, const OwGraph *graph, int depth, bool on
             g_string_append(p->out, one_per_line ? "," : ", ");
         if (one_per_line)
             start_line(p, depth + 2);
-        print_target(p, argument, true);
+        print_target(p, argument, declares_arguments(graph) || has_flag(p, OW_TEXT_TYPES));
         if (argument->fallback) {
             g_string_append(p->out, " = ");
             ow_spell_literal(&p->spell, argument->fallback, argument->name);
@@ -245,7 +251,7 @@ static void print_graph(Printer *p, const OwGraph *graph, int depth)
 /* In the types that inference cannot bring back. */
 static void count_sizes(Printer *p, const OwGraph *graph)
 {
-    for (size_t i = 0; i < graph->arguments->len; i++)
+    for (size_t i = 0; declares_arguments(graph) && i < graph->arguments->len; i++)
         ow_spell_count_sizes(&p->spell, &((const OwValue *)graph->arguments->pdata[i])->fact.type);
     for (const OwNode *node = graph->first; node; node = node->next) {
         for (size_t i = 0; node->op->id == OW_OP_FOREIGN && i < node->n_out; i++)
