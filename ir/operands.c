@@ -160,11 +160,10 @@ bool ow_infer_list(const OwInfer *infer, size_t index, OwInts *list, OwError **e
 {
     const OwFact *fact = ow_infer_input(infer, index);
     *list = fact ? ow_fact_get_ints(fact) : (OwInts){0};
-    if (!fact || (ow_may_be_integer(fact) && fact->type.rank <= 1 &&
-                  ow_type_count(&fact->type) <= OW_MAX_INTS))
+    if (!fact || (fact->type.rank <= 1 && ow_type_count(&fact->type) <= OW_MAX_INTS))
         return true;
     g_autofree char *expected =
-        g_strdup_printf("a list of at most %d integers as input %zu", OW_MAX_INTS, index);
+        g_strdup_printf("a list of at most %d integers as input %zu", OW_MAX_INTS, index + 1);
     return ow_infer_refuse(infer, expected, error);
 }
 

@@ -104,7 +104,7 @@ static void follow_ints(const OwInfer *infer)
     OwInts in[MAX_INPUTS];
     for (size_t k = 0; k < infer->n_in; k++) {
         const OwFact *fact = infer->in[k];
-        if (!fact || ow_may_be_float(fact) || fact->type.dtype == OW_U64)
+        if (ow_may_be_float(fact) || fact->type.dtype == OW_U64)
             return;
         in[k] = ow_fact_get_ints(fact);
         if (in[k].count != 1 && in[k].count != count)
@@ -128,7 +128,7 @@ static bool broadcast(const OwInfer *infer, OwDtype dtype, OwError **error)
     OwType *result = &infer->out->type;
     *result = ow_type_dense(dtype, infer->in[0]->type.rank, infer->in[0]->type.dims);
     for (size_t i = 1; i < infer->n_in; i++)
-        if (!infer->in[i] || !ow_broadcast_type(infer->symbols, result, &infer->in[i]->type))
+        if (!ow_broadcast_type(infer->symbols, result, &infer->in[i]->type))
             return ow_infer_refuse(infer, "shapes that broadcast together", error);
     result->dtype = dtype;
     follow_ints(infer);

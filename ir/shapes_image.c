@@ -167,7 +167,7 @@ bool ow_infer_roi_align(const OwInfer *infer, OwError **error)
     OwType x = infer->in[0]->type, boxes = infer->in[1]->type;
     if (!ow_type_impose_rank(&x, 4) || !ow_type_impose_rank(&boxes, 2) || x.dims[2] == 0 ||
         x.dims[3] == 0 || !ow_dims_agree(boxes.dims[1], 4) || !ow_may_be_float(infer->in[0]) ||
-        !ow_may_have_dims(infer->in[2], 1, boxes.dims) || !ow_may_be_integer(infer->in[2]))
+        !ow_may_have_dims(infer->in[2], 1, boxes.dims))
         return ow_infer_refuse(infer, "images [n, c, h, w], regions [r, 4] and indices [r]", error);
     infer->out->type = ow_type_dense(ow_infer_dtype(infer, 'T'), 4,
                                      (OwDim[]){boxes.dims[0], x.dims[1], height, width});

@@ -11,8 +11,8 @@ static bool ranks_are_known(const OwInfer *infer)
 static bool begin_indexing(const OwInfer *infer, OwError **error)
 {
     infer->out->type.dtype = ow_infer_dtype(infer, 'T');
-    return (ow_may_be_integer(infer->in[1]) && infer->in[1]->type.dtype != OW_U64) ||
-           ow_infer_refuse(infer, "integer indices", error);
+    return infer->in[1]->type.dtype != OW_U64 ||
+           ow_infer_refuse(infer, "indices of another type than u64", error);
 }
 
 static void follow_gather(const OwInfer *infer)

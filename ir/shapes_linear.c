@@ -179,8 +179,8 @@ bool ow_einsum_init(OwEinsum *einsum, OwSymbols *symbols, const char *equation,
         if (!present || !parse_term(&letters, 0, term) ||
             !parse_term(&text, types[k]->rank - term->rank, term) || term->rank != types[k]->rank ||
             !record_sizes(einsum, symbols, term, types[k]))
-            return ow_fail(error, OW_ERROR_MODEL, "input %zu does not fit the equation \"%s\"", k,
-                           equation);
+            return ow_fail(error, OW_ERROR_MODEL, "input %zu does not fit the equation \"%s\"",
+                           k + 1, equation);
         for (int i = 0; i < term->rank; i++)
             uses[term->labels[i]]++;
     }
@@ -196,10 +196,11 @@ bool ow_infer_einsum(const OwInfer *infer, OwError **error)
     if (infer->n_in > OW_EINSUM_MAX_INPUTS)
         return ow_fail(error, OW_ERROR_UNSUPPORTED, "Einsum takes at most %d inputs",
                        OW_EINSUM_MAX_INPUTS);
+    if (y->dtype == OW_BOOL)
+        return ow_infer_refuse(infer, "numbers", error);
     const OwType *types[OW_EINSUM_MAX_INPUTS];
     for (size_t k = 0; k < infer->n_in; k++) {
-        if (!infer->in[k] || y->dtype == OW_BOOL)
-            return ow_infer_refuse(infer, "numbers", error);
+
         types[k] = &infer->in[k]->type;
         if (types[k]->rank == OW_RANK_UNKNOWN)
             return true;

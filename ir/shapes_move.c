@@ -204,11 +204,8 @@ bool ow_infer_concat(const OwInfer *infer, OwError **error)
 {
     static const char expected[] = "shapes that differ only along the axis";
     int rank = OW_RANK_UNKNOWN, axis;
-    for (size_t k = 0; k < infer->n_in; k++) {
-        if (!infer->in[k])
-            return ow_infer_refuse(infer, expected, error);
+    for (size_t k = 0; k < infer->n_in; k++)
         rank = MAX(rank, infer->in[k]->type.rank);
-    }
     OwType *y = &infer->out->type;
     *y = ow_type_dense(ow_infer_dtype(infer, 'T'), rank, NULL);
     if (rank == OW_RANK_UNKNOWN)
@@ -268,7 +265,7 @@ bool ow_infer_split(const OwInfer *infer, OwError **error)
     const OwType *x = &infer->in[0]->type;
     const OwFact *sizes = ow_infer_input(infer, 1);
     const OwDim parts = (OwDim)infer->n_out;
-    if (!ow_may_have_dims(sizes, 1, &parts) || (sizes && !ow_may_be_integer(sizes)))
+    if (!ow_may_have_dims(sizes, 1, &parts))
         return ow_infer_refuse(infer, "a size for each result", error);
     if (ow_attrs_find(infer->attrs, "num_outputs") &&
         ow_attrs_get_int(infer->attrs, "num_outputs") != parts)
@@ -343,8 +340,7 @@ bool ow_infer_trilu(const OwInfer *infer, OwError **error)
 {
     const OwType *x = &infer->in[0]->type;
     const OwFact *diagonal = ow_infer_input(infer, 1);
-    if (x->rank == 0 || x->rank == 1 || !ow_may_be_scalar(diagonal) ||
-        (diagonal && !ow_may_be_integer(diagonal)))
+    if (x->rank == 0 || x->rank == 1 || !ow_may_be_scalar(diagonal))
         return ow_infer_refuse(infer, "matrices and one integer", error);
     infer->out->type = *x;
     return true;
@@ -357,7 +353,7 @@ bool ow_infer_reverse_sequence(const OwInfer *infer, OwError **error)
     if ((batch_axis != 0 && batch_axis != 1) ||
         ow_attrs_get_int(infer->attrs, "time_axis") != 1 - batch_axis)
         return ow_fail(error, OW_ERROR_MODEL, "'batch_axis' and 'time_axis' must be 0 and 1");
-    if (x->rank == 0 || x->rank == 1 || !ow_may_be_integer(infer->in[1]) ||
+    if (x->rank == 0 || x->rank == 1 ||
         (x->rank >= 2 && !ow_may_have_dims(infer->in[1], 1, &x->dims[batch_axis])))
         return ow_infer_refuse(infer, "a batch of sequences, and a length for each", error);
     infer->out->type = *x;

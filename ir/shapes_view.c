@@ -82,7 +82,7 @@ static OwDim count_float_range(const OwInfer *infer)
             return OW_DIM_UNKNOWN;
         x[i] = ow_load_float(constant->view.type.dtype, constant->view.data, 0);
     }
-    const double count = ceil((x[1] - x[0]) / x[2]);
+    const double count = ceil(ow_dtype_round(infer->in[0]->type.dtype, x[1] - x[0]) / x[2]);
     return !(count < 0x1p62) ? OW_DIM_UNKNOWN : count > 0 ? (OwDim)count : 0;
 }
 

@@ -289,7 +289,7 @@ bool ow_infer_max_unpool(const OwInfer *infer, OwError **error)
     if (!rank_pooled(infer, &x, error) || !ow_infer_list(infer, 2, &shape, error) ||
         !ow_window_init_transposed(&window, infer->symbols, infer->attrs, &x, NULL, error))
         return false;
-    if (!ow_may_be_integer(infer->in[1]) || !ow_may_have_dims(infer->in[1], x.rank, x.dims) ||
+    if (!ow_may_have_dims(infer->in[1], x.rank, x.dims) ||
         (shape.count > 0 && shape.count != x.rank))
         return ow_infer_refuse(infer, "an index for each value, and a shape of their rank", error);
     if (shape.count != 0)
