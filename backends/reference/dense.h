@@ -1,0 +1,123 @@
+/* The dense kernels. Each is called only if a result has elements, or if it sizes its results. */
+#ifndef OW_BACKENDS_REFERENCE_DENSE_H
+#define OW_BACKENDS_REFERENCE_DENSE_H
+
+#include "backends/reference/kernels.h"
+#include "backends/reference/lanes.h"
+#include "ir/geometry.h"
+
+G_BEGIN_DECLS
+
+static inline int64_t ow_kernel_int(const OwCall *call, const char *name)
+{
+    return ow_attrs_get_int(&call->node->attrs, name);
+}
+
+static inline double ow_kernel_float(const OwCall *call, const char *name)
+{
+    return ow_attrs_get_float(&call->node->attrs, name);
+}
+
+static inline bool ow_kernel_says(const OwCall *call, const char *name, const char *value)
+{
+    return ow_attrs_say(&call->node->attrs, name, value);
+}
+
+/* A small list of integers; empty if that input is absent. */
+static inline OwInts ow_kernel_list(const OwCall *call, size_t index)
+{
+    const OwView *view = ow_kernel_input(call, index);
+    const OwInts none = {0, {0}};
+    return view ? ow_view_get_ints(view) : none;
+}
+
+static inline int64_t ow_int_at(const OwView *view, int64_t i)
+{
+    return ow_load_int(view->type.dtype, view->data, i);
+}
+
+static inline double ow_float_at(const OwView *view, int64_t i)
+{
+    return ow_load_float(view->type.dtype, view->data, i);
+}
+
+/* The remainder that is never negative. */
+static inline int64_t ow_wrap(int64_t index, int64_t period)
+{
+    return (index % period + period) % period;
+}
+
+/* Folds an index into [0, size) by mirroring it at the first and the last element. */
+static inline int64_t ow_reflect(int64_t index, int64_t size)
+{
+    const int64_t period = MAX(2 * (size - 1), 1), phase = ow_wrap(index, period);
+    return MIN(phase, period - phase);
+}
+
+/* Fails with "out of range" unless 0 <= length <= steps. */
+bool ow_kernel_check_length(OwCall *call, int64_t length, int64_t steps);
+/* False, with the fault set, once the run is cancelled. */
+bool ow_kernel_may_go_on(OwCall *call);
+/* An uncleared dense tensor in scratch memory. */
+bool ow_kernel_new_view(OwCall *call, const OwType *type, OwView *view);
+
+/* What an operator of one float gives for `x`, with its first and second attribute. */
+double ow_apply_unary(OwOpId id, double x, double alpha, double beta);
+/* y = a op b for a binary elementwise operator. `y` may be `a`. */
+bool ow_combine(OwCall *call, OwOpId id, OwLane y, OwLane a, OwLane b, int64_t count);
+
+bool ow_reference_cast(OwCall *call, OwOpId id);
+bool ow_reference_clip(OwCall *call, OwOpId id);
+bool ow_reference_where(OwCall *call, OwOpId id);
+bool ow_reference_shape(OwCall *call, OwOpId id);
+bool ow_reference_size(OwCall *call, OwOpId id);
+bool ow_reference_constant_of_shape(OwCall *call, OwOpId id);
+bool ow_reference_eye_like(OwCall *call, OwOpId id);
+bool ow_reference_range(OwCall *call, OwOpId id);
+bool ow_reference_transpose(OwCall *call, OwOpId id);
+bool ow_reference_expand(OwCall *call, OwOpId id);
+bool ow_reference_tile(OwCall *call, OwOpId id);
+bool ow_reference_slice(OwCall *call, OwOpId id);
+bool ow_reference_concat(OwCall *call, OwOpId id);
+bool ow_reference_split(OwCall *call, OwOpId id);
+bool ow_reference_pad(OwCall *call, OwOpId id);
+bool ow_reference_trilu(OwCall *call, OwOpId id);
+bool ow_reference_reverse_sequence(OwCall *call, OwOpId id);
+bool ow_reference_gather(OwCall *call, OwOpId id);
+bool ow_reference_index_elements(OwCall *call, OwOpId id);
+bool ow_reference_index_slices(OwCall *call, OwOpId id);
+bool ow_reference_one_hot(OwCall *call, OwOpId id);
+bool ow_reference_non_zero(OwCall *call, OwOpId id);
+bool ow_reference_compress(OwCall *call, OwOpId id);
+bool ow_reference_top_k(OwCall *call, OwOpId id);
+bool ow_reference_unique(OwCall *call, OwOpId id);
+bool ow_reference_non_max_suppression(OwCall *call, OwOpId id);
+bool ow_reference_arg_extremum(OwCall *call, OwOpId id);
+bool ow_reference_cum_sum(OwCall *call, OwOpId id);
+bool ow_reference_softmax(OwCall *call, OwOpId id);
+bool ow_reference_layer_normalization(OwCall *call, OwOpId id);
+bool ow_reference_batch_normalization(OwCall *call, OwOpId id);
+bool ow_reference_lrn(OwCall *call, OwOpId id);
+bool ow_reference_matmul(OwCall *call, OwOpId id);
+bool ow_reference_matmul_integer(OwCall *call, OwOpId id);
+bool ow_reference_gemm(OwCall *call, OwOpId id);
+bool ow_reference_einsum(OwCall *call, OwOpId id);
+bool ow_reference_det(OwCall *call, OwOpId id);
+bool ow_reference_conv(OwCall *call, OwOpId id);
+bool ow_reference_conv_integer(OwCall *call, OwOpId id);
+bool ow_reference_conv_transpose(OwCall *call, OwOpId id);
+bool ow_reference_pool(OwCall *call, OwOpId id);
+bool ow_reference_max_unpool(OwCall *call, OwOpId id);
+bool ow_reference_resize(OwCall *call, OwOpId id);
+bool ow_reference_grid_sample(OwCall *call, OwOpId id);
+bool ow_reference_roi_align(OwCall *call, OwOpId id);
+bool ow_reference_recurrent(OwCall *call, OwOpId id);
+bool ow_reference_quantize(OwCall *call, OwOpId id);
+bool ow_reference_dynamic_quantize(OwCall *call, OwOpId id);
+bool ow_reference_unary(OwCall *call, OwOpId id);
+bool ow_reference_binary(OwCall *call, OwOpId id);
+bool ow_reference_reduce(OwCall *call, OwOpId id);
+
+G_END_DECLS
+
+#endif
