@@ -3,7 +3,7 @@
 #define OW_IR_BASE_H
 
 #include <glib.h>
-#include <openwork/types.h>
+#include <openwork/handles.h>
 
 G_BEGIN_DECLS
 

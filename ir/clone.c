@@ -48,6 +48,7 @@ OwModel *ow_model_clone(const OwModel *model)
     OwModel *copy = ow_model_new_bare(model);
     g_autofree OwValue **by_id = g_new0(OwValue *, model->n_values + 1);
     copy->graph = clone_graph(copy, NULL, model->graph, by_id);
+    copy->origin = model->origin;
     copy->n_nodes = model->n_nodes;
     copy->n_values = model->n_values;
     g_ptr_array_extend(copy->output_names, model->output_names, NULL, NULL);

@@ -341,13 +341,20 @@ OwDim ow_dim_product(OwSymbols *symbols, const OwDim *dims, int count)
     return product;
 }
 
-/* Adds to `set` the sizes that `dim` is the broadcast of. */
+const OwDim *ow_dim_get_operands(const OwSymbols *symbols, OwDim symbol, size_t *count)
+{
+    GBytes *operands = symbol_of(symbols, symbol)->operands;
+    *count = operands ? g_bytes_get_size(operands) / sizeof(OwDim) : 0;
+    return operands ? g_bytes_get_data(operands, NULL) : NULL;
+}
+
+/* Adds to `set` the sizes that `dim` is the broadcast of, or else itself. */
 static void add_operands(const OwSymbols *symbols, OwDim dim, OwDim *set, size_t *count)
 {
-    GBytes *operands = symbol_of(symbols, dim)->operands;
-    size_t size = sizeof dim;
-    const OwDim *dims = operands ? g_bytes_get_data(operands, &size) : &dim;
-    for (size_t i = 0; i < size / sizeof dim; i++) {
+    size_t n_dims = 0;
+    const OwDim *operands = ow_dim_get_operands(symbols, dim, &n_dims);
+    const OwDim *dims = operands ? operands : &dim;
+    for (size_t i = 0; i < MAX(n_dims, 1); i++) {
         size_t at = 0;
         while (at < *count && set[at] != dims[i])
             at++;

@@ -87,6 +87,9 @@ typedef struct OwMonomial {
 /* The terms that a symbol is the sum of. A plain symbol has one, with itself as only factor. */
 const OwMonomial *ow_dim_get_terms(const OwSymbols *symbols, OwDim symbol, size_t *count);
 
+/* The sizes that `symbol` is the broadcast of; `*count` is 0 for any other symbol. */
+const OwDim *ow_dim_get_operands(const OwSymbols *symbols, OwDim symbol, size_t *count);
+
 /* Appends "768", "batch", "2*n+1", or "?" for what has no name. */
 void ow_dim_append(GString *out, const OwSymbols *symbols, OwDim dim);
 

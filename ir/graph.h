@@ -74,8 +74,9 @@ struct OwGraph {
 struct OwModel {
     OwGraph *graph;
     OwSymbols *symbols;
-    GPtrArray *output_names; /* One for each result of `graph`; rewrites never change them. */
-    OwAttrs metadata;        /* Strings that an export should keep. */
+    GPtrArray *output_names;       /* One for each result of `graph`; rewrites never change them. */
+    OwAttrs metadata;              /* Strings that an export should keep. */
+    const struct OwOrigin *origin; /* For api/: the file and rules that it was loaded with. */
     size_t n_nodes, n_values;
     /* While not NULL, gets each node that is added, gets another input, or loses a reader. */
     GPtrArray *journal;
@@ -85,7 +86,6 @@ struct OwModel {
 OwModel *ow_model_new(void);
 /* A copy with the same ids, which shares the constants' tensors. `model` must be in order. */
 OwModel *ow_model_clone(const OwModel *model);
-void ow_model_free(OwModel *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwModel, ow_model_free)
 
 /* A copy of `text` that lasts as long as the model and its clones; NULL for NULL. */

@@ -7,6 +7,7 @@ void ow_fact_init(OwFact *fact, const OwType *type)
 {
     fact->type = type ? *type : (OwType){.rank = OW_RANK_UNKNOWN};
     fact->constant = NULL;
+    fact->stored = OW_DIM_UNKNOWN;
     fact->n_ints = -1;
 }
 
@@ -16,6 +17,8 @@ void ow_fact_init_constant(OwFact *fact, OwTensor *tensor)
     const OwDtype dtype = view->type.dtype;
     ow_fact_init(fact, &view->type);
     fact->constant = tensor;
+    if (ow_type_is_sparse(&view->type))
+        fact->stored = view->count;
     if (ow_type_is_sparse(&view->type) || view->type.layout != 0 || ow_dtype_is_float(dtype) ||
         view->count > OW_MAX_INTS)
         return;
@@ -55,11 +58,9 @@ static bool check_dtype(const OwInfer *infer, size_t index, OwDtype group[2], Ow
             return ow_infer_refuse(infer, "operands of one element type", error);
         *shared = dtype;
     }
-    const bool integer = !ow_dtype_is_float(dtype) && dtype != OW_BOOL;
-    if ((klass != 'B' || dtype == OW_BOOL) && (klass != 'I' || integer))
+    if (klass != 'B' || dtype == OW_BOOL)
         return true;
-    g_autofree char *expected =
-        g_strdup_printf("%s as input %zu", klass == 'B' ? "bools" : "integers", index + 1);
+    g_autofree char *expected = g_strdup_printf("bools as input %zu", index + 1);
     return ow_infer_refuse(infer, expected, error);
 }
 

@@ -15,6 +15,7 @@ typedef struct OwFact {
     /* Its contents: for a constant, and at run time for a dense value of at most OW_MAX_INTS
      * elements. A result whose size depends on larger contents is left to the kernel. */
     OwTensor *constant;
+    OwDim stored; /* Of a sparse value: how many entries it has. */
     /* The elements, possibly symbolic, of a small integer or bool tensor; else n_ints is -1. */
     int n_ints;
     OwDim ints[OW_MAX_INTS];

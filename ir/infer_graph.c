@@ -7,20 +7,22 @@
  * nest. Deeper than this, one pass takes every carried size as variable. */
 enum { MAX_SEARCHED_DEPTH = 4 };
 
-/* Each axis of each value has its own symbol, so inferring twice gives the same type. */
-static void name_unknown_sizes(const OwValue *value, OwType *type)
+/* Each size of each value has its own symbol, so inferring twice gives the same type. */
+static void name_unknown_sizes(const OwValue *value, OwFact *fact)
 {
-    for (int i = 0; i < type->rank; i++)
-        if (type->dims[i] == OW_DIM_UNKNOWN)
-            type->dims[i] =
-                ow_dim_keyed(value->graph->model->symbols, value->id * OW_MAX_RANK + i + 1);
+    OwSymbols *symbols = value->graph->model->symbols;
+    const size_t key = (value->id + 1) * (OW_MAX_RANK + 1);
+    for (int i = 0; i < fact->type.rank; i++)
+        if (fact->type.dims[i] == OW_DIM_UNKNOWN)
+            fact->type.dims[i] = ow_dim_keyed(symbols, key + i);
+    if (ow_type_is_sparse(&fact->type) && fact->stored == OW_DIM_UNKNOWN)
+        fact->stored = ow_dim_keyed(symbols, key + OW_MAX_RANK);
 }
 
 void ow_value_set_type(OwValue *value, const OwType *type)
 {
-    OwType named = *type;
-    name_unknown_sizes(value, &named);
-    ow_fact_init(&value->fact, &named);
+    ow_fact_init(&value->fact, type);
+    name_unknown_sizes(value, &value->fact);
 }
 
 /* Of two descriptions of one size, `first`, unless `second` tells more. */
@@ -56,12 +58,12 @@ static bool learn(OwValue *value, OwFact *fact)
 {
     OwFact *known = &value->fact;
     complete_type(value->graph->model->symbols, &fact->type, &known->type);
-    name_unknown_sizes(value, &fact->type);
+    name_unknown_sizes(value, fact);
     /* Only a Constant's tensor is known to last, so only it is recorded. */
     fact->constant = known->constant;
     const size_t ints_size = MAX(fact->n_ints, 0) * sizeof *fact->ints;
-    if (ow_types_equal(&fact->type, &known->type) && fact->n_ints == known->n_ints &&
-        memcmp(fact->ints, known->ints, ints_size) == 0)
+    if (ow_types_equal(&fact->type, &known->type) && fact->stored == known->stored &&
+        fact->n_ints == known->n_ints && memcmp(fact->ints, known->ints, ints_size) == 0)
         return false;
     *known = *fact;
     return true;

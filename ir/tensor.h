@@ -36,8 +36,6 @@ OwTensor *ow_tensor_new_scalar(OwDtype dtype, double number);
 /* An i64 vector. */
 OwTensor *ow_tensor_new_ints(const int64_t *numbers, size_t count);
 
-OwTensor *ow_tensor_ref(OwTensor *tensor);
-void ow_tensor_unref(OwTensor *tensor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwTensor, ow_tensor_unref)
 
 /* For a view that is known to be a tensor's, as that of a node's attribute is. */
