@@ -1,4 +1,4 @@
-/* The dense kernels. Each is called only if a result has elements, or if it sizes its results. */
+/* The dense kernels. The host calls none whose results are all known to be empty. */
 #ifndef OW_BACKENDS_REFERENCE_DENSE_H
 #define OW_BACKENDS_REFERENCE_DENSE_H
 

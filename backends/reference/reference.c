@@ -147,17 +147,15 @@ static bool has_strides(const OwType *type)
 
 static bool run_dense(const OwOp *op, OwCall *call)
 {
-    bool has_work = sizes_its_results(op->id);
     for (size_t i = 0; i < call->node->n_outputs; i++) {
         const OwType *type = &call->outputs[i].type;
         if (!has_strides(type) || (!ow_type_is_static(type) && !sizes_its_results(op->id)))
             return ow_kernel_fail(call, OW_ERROR_LIMIT, "the result is too large");
-        has_work |= ow_type_count(type) != 0;
     }
     for (size_t i = 0; i < call->node->n_inputs; i++)
         if (call->inputs[i] && !has_strides(&call->inputs[i]->type))
             return ow_kernel_fail(call, OW_ERROR_LIMIT, "input %zu is too large", i + 1);
-    return !has_work || find_kernel(op)(call, op->id);
+    return find_kernel(op)(call, op->id);
 }
 
 static bool supports(const OwNodeInfo *node)
