@@ -12,6 +12,12 @@ typedef enum OwDuplicates {
     OW_DUPLICATES_ERROR
 } OwDuplicates;
 
+/* Fills that are both NaN are equal. */
+static inline bool ow_fills_equal(double a, double b)
+{
+    return a == b || (a != a && b != b);
+}
+
 /* Refuses a rank or a block that does not fit the format. What is unknown fits. */
 bool ow_sparse_check_type(const OwType *type, OwError **error);
 
