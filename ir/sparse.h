@@ -4,6 +4,8 @@
 
 #include "ir/tensor.h"
 
+#include <math.h>
+
 G_BEGIN_DECLS
 
 typedef enum OwDuplicates {
@@ -15,7 +17,7 @@ typedef enum OwDuplicates {
 /* Fills that are both NaN are equal. */
 static inline bool ow_fills_equal(double a, double b)
 {
-    return a == b || (a != a && b != b);
+    return a == b || (isnan(a) && isnan(b));
 }
 
 /* Refuses a rank or a block that does not fit the format. What is unknown fits. */
@@ -25,9 +27,6 @@ bool ow_sparse_check_type(const OwType *type, OwError **error);
  * i on axis a is coords[a * count + i]; one out of range is an error that names the entry. */
 OwTensor *ow_sparse_new_from_coo(const OwType *type, int64_t count, const int64_t *coords,
                                  const void *values, OwDuplicates duplicates, OwError **error);
-/* The same, where that coordinate is axes[a][i]. */
-OwTensor *ow_sparse_new_from_axes(const OwType *type, int64_t count, const int64_t *const *axes,
-                                  const void *values, OwDuplicates duplicates, OwError **error);
 
 /* Checks a sparse tensor that comes from outside, whose arrays have the lengths that its type and
  * count imply. Returns a new reference to it if it is canonical, a sorted copy with duplicates
@@ -41,6 +40,25 @@ OwTensor *ow_tensor_convert(OwTensor *tensor, OwFormat format, const int32_t blo
 
 /* Writes the coordinates of the stored values, in storage order, to coords[a * count + i]. */
 void ow_sparse_get_coords(const OwView *view, int64_t *coords);
+
+/* Where a result goes, so that a kernel can have it written straight into its output. */
+typedef struct OwSink OwSink;
+struct OwSink {
+    /* Gives room for a tensor of `type` with `count` stored values. Called once at most. */
+    OwView *(*open)(OwSink *self, const OwType *type, int64_t count, OwError **error);
+    void *data;
+};
+
+/* One that sets `*tensor` to a new tensor. */
+OwSink ow_sink_of_tensor(OwTensor **tensor);
+
+/* ow_sparse_new_from_coo, with the coordinate of entry i on axis a in axes[a][i]. */
+bool ow_sparse_build(const OwType *type, int64_t count, const int64_t *const *axes,
+                     const void *values, OwDuplicates duplicates, OwSink *sink, OwError **error);
+/* Writes `view` as `type`, which differs from its own in the format and the block at most. */
+bool ow_sparse_convert(const OwView *view, const OwType *type, OwSink *sink, OwError **error);
+/* Copies the arrays of `from` to those of `to`, which have the same lengths. */
+void ow_sparse_copy(const OwView *from, OwView *to);
 
 G_END_DECLS
 

@@ -216,26 +216,24 @@ static void write_entries(const Entries *entries, const void *values, bool add, 
         ow_index_set(out->indptr, lines, out->count);
 }
 
-static OwTensor *new_from_sorted(const Entries *entries, const void *values,
-                                 OwDuplicates duplicates, OwError **error)
+static bool write_sorted(const Entries *entries, const void *values, OwDuplicates duplicates,
+                         OwSink *sink, OwError **error)
 {
     int64_t distinct = entries->count;
     for (int64_t i = 1; i < entries->count; i++) {
         if (!repeats(entries, i))
             continue;
-        if (duplicates == OW_DUPLICATES_ERROR) {
-            g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
-                        "entry %" PRId64 " is a duplicate of entry %" PRId64
-                        "; give each position once",
-                        entry_at(entries, i), entry_at(entries, i - 1));
-            return NULL;
-        }
+        if (duplicates == OW_DUPLICATES_ERROR)
+            return ow_fail(error, OW_ERROR_FORMAT,
+                           "entry %" PRId64 " is a duplicate of entry %" PRId64
+                           "; give each position once",
+                           entry_at(entries, i), entry_at(entries, i - 1));
         distinct--;
     }
-    OwTensor *tensor = ow_tensor_new(entries->type, distinct, NULL, error);
-    if (tensor)
-        write_entries(entries, values, duplicates == OW_DUPLICATES_ADD, &tensor->view);
-    return tensor;
+    OwView *out = sink->open(sink, entries->type, distinct, error);
+    if (out)
+        write_entries(entries, values, duplicates == OW_DUPLICATES_ADD, out);
+    return out != NULL;
 }
 
 static bool check_range(const OwType *type, int64_t count, const int64_t *const *axes,
@@ -251,26 +249,27 @@ static bool check_range(const OwType *type, int64_t count, const int64_t *const 
     return true;
 }
 
-static OwTensor *new_blocked(const OwType *type, int64_t count, const int64_t *const *axes,
-                             const void *values, OwDuplicates duplicates, OwError **error)
+static bool build_blocks(const OwType *type, int64_t count, const int64_t *const *axes,
+                         const void *values, OwDuplicates duplicates, OwSink *sink, OwError **error)
 {
     OwType by_rows = *type;
     by_rows.format = OW_CSR;
     by_rows.block[0] = by_rows.block[1] = 0;
-    g_autoptr(OwTensor) rows =
-        ow_sparse_new_from_axes(&by_rows, count, axes, values, duplicates, error);
-    return rows ? ow_tensor_convert(rows, OW_BSR, type->block, error) : NULL;
+    g_autoptr(OwTensor) csr = NULL;
+    OwSink to_csr = ow_sink_of_tensor(&csr);
+    return ow_sparse_build(&by_rows, count, axes, values, duplicates, &to_csr, error) &&
+           ow_sparse_convert(&csr->view, type, sink, error);
 }
 
-OwTensor *ow_sparse_new_from_axes(const OwType *type, int64_t count, const int64_t *const *axes,
-                                  const void *values, OwDuplicates duplicates, OwError **error)
+bool ow_sparse_build(const OwType *type, int64_t count, const int64_t *const *axes,
+                     const void *values, OwDuplicates duplicates, OwSink *sink, OwError **error)
 {
     if (!ow_sparse_check_type(type, error))
-        return NULL;
+        return false;
     if (type->format == OW_BSR)
-        return new_blocked(type, count, axes, values, duplicates, error);
+        return build_blocks(type, count, axes, values, duplicates, sink, error);
     if (!check_range(type, count, axes, error))
-        return NULL;
+        return false;
 
     Entries entries = {.type = type, .count = count};
     for (int i = 0; i < type->rank; i++) {
@@ -279,10 +278,10 @@ OwTensor *ow_sparse_new_from_axes(const OwType *type, int64_t count, const int64
         entries.axes[i] = axes[axis];
         entries.bits[i] = bits_for(type->dims[axis]);
     }
-    OwTensor *tensor =
-        sort_entries(&entries, error) ? new_from_sorted(&entries, values, duplicates, error) : NULL;
+    const bool built =
+        sort_entries(&entries, error) && write_sorted(&entries, values, duplicates, sink, error);
     g_free(entries.sorted);
-    return tensor;
+    return built;
 }
 
 OwTensor *ow_sparse_new_from_coo(const OwType *type, int64_t count, const int64_t *coords,
@@ -291,5 +290,8 @@ OwTensor *ow_sparse_new_from_coo(const OwType *type, int64_t count, const int64_
     const int64_t *axes[OW_MAX_RANK] = {0};
     for (int axis = 0; axis < type->rank && count > 0; axis++)
         axes[axis] = coords + axis * count;
-    return ow_sparse_new_from_axes(type, count, axes, values, duplicates, error);
+    OwTensor *tensor = NULL;
+    OwSink sink = ow_sink_of_tensor(&tensor);
+    ow_sparse_build(type, count, axes, values, duplicates, &sink, error);
+    return tensor;
 }
