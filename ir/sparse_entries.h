@@ -25,6 +25,14 @@ static inline OwCursor ow_cursor_new(const OwView *view)
     return cursor;
 }
 
+/* One that starts at a row of a CSR or a column of a CSC, counted through the batch. */
+static inline OwCursor ow_cursor_new_at_line(const OwView *view, int64_t line)
+{
+    const int64_t first = ow_index_get(view->indptr, line);
+    const OwCursor cursor = {view, first - 1, {0}, line - 1, first};
+    return cursor;
+}
+
 /* Private: the part of ow_cursor_next that is not a step along a row or column. */
 void ow_cursor_locate(OwCursor *cursor);
 
