@@ -61,6 +61,9 @@ bool ow_kernel_shape_output(OwCall *call, const OwDim *dims);
 /* The elements of an integer input as i64, which may be the input's own. */
 const int64_t *ow_kernel_read_indices(OwCall *call, const OwView *view);
 
+/* `s` as CSR or CSC, of which a vector is the one row or column. NULL if it has set the fault. */
+OwTensor *ow_kernel_read_lines(OwCall *call, const OwView *s, OwFormat format);
+
 /* Sets the first output, whose sizes must be complete, from entries in any order. */
 bool ow_kernel_build_output(OwCall *call, int64_t count, const int64_t *const *axes,
                             const void *values, OwDuplicates duplicates);
