@@ -113,4 +113,3 @@ OwTensor *ow_sparse_canonicalize(OwTensor *tensor, OwError **error)
     return ow_sparse_new_from_coo(&view->type, view->count, coords, view->data, OW_DUPLICATES_ADD,
                                   error);
 }
-

@@ -109,7 +109,8 @@ static void find_sums(const Reduction *r, bool mean)
     }
     for (Line *line = r->lines; line < r->lines + r->n_lines; line++) {
         const double absent = count_absent(r, line);
-        const OwWide times = r->real ? (OwWide){.real = absent} : (OwWide){.whole = to_count(absent)};
+        const OwWide times =
+            r->real ? (OwWide){.real = absent} : (OwWide){.whole = to_count(absent)};
         if (absent > 0)
             ow_wide_add_product(r->real, &line->value, r->fill, times);
         if (mean && r->real)
@@ -132,7 +133,8 @@ static void find_products(const Reduction *r)
         line->seen++;
     }
     for (Line *line = r->lines; line < r->lines + r->n_lines; line++)
-        line->value = multiply(r->real, line->value, power(r->real, r->fill, count_absent(r, line)));
+        line->value =
+            multiply(r->real, line->value, power(r->real, r->fill, count_absent(r, line)));
 }
 
 static void find_extremes(const Reduction *r, bool highest)
@@ -189,8 +191,8 @@ static void compete(const Reduction *r, Line *line, OwWide value, int64_t end, b
     if (end == line->seen)
         return;
     const OwWide a = last ? line->value : value, b = last ? value : line->value;
-    const bool beats = ow_wide_beats(r->dtype, a, b, highest) ||
-                       (is_nan(r->dtype, a) && !is_nan(r->dtype, b));
+    const bool beats =
+        ow_wide_beats(r->dtype, a, b, highest) || (is_nan(r->dtype, a) && !is_nan(r->dtype, b));
     if (line->seen == 0 || beats != last) {
         line->value = value;
         line->place = last ? end - 1 : line->seen;

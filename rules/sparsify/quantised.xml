@@ -51,12 +51,6 @@
 
   <function name="scales_axis(scale, a, n, wanted)">true if proved(size(scale) == 1) else axis(a, n) == wanted</function>
 
-  <rule name="transpose-codes" shared="allow" doc="A pruned weight is transposed while it is still quantised.">
-    <match>Transpose(DequantizeLinear(w: const[m, n], scale: const, zero?: const, axis=a, **attrs), perm=p?)</match>
-    <where>2 > rank(scale) and default(p, [1, 0]) == [1, 0] and is_pruned_code(w, zero, a)</where>
-    <emit>DequantizeLinear(Transpose(w), scale, zero, axis=0 if size(scale) == 1 else 1 - axis(a, 2), **attrs)</emit>
-  </rule>
-
   <rule name="quantised-spmm" assume="finite" shared="allow" doc="A product with a pruned weight behind DequantizeLinear.">
     <match>MatMul(x: dense, DequantizeLinear(w: const[k, n], scale: const, zero?: const, axis=a, output_dtype=t))</match>
     <where>is_pruned_code(w, zero, a)</where>

@@ -1,0 +1,25 @@
+/* The rules that carry sparsity through If and Loop. */
+#ifndef OW_REWRITE_SPARSIFY_CONTROL_H
+#define OW_REWRITE_SPARSIFY_CONTROL_H
+
+#include "rewrite/native.h"
+
+G_BEGIN_DECLS
+
+void ow_sparsify_add_if_rules(OwRuleSet *rules);
+void ow_sparsify_add_loop_rules(OwRuleSet *rules);
+
+/* The sparse value that `value` is the ToDense of; else NULL. */
+OwValue *ow_value_behind_to_dense(OwValue *value);
+/* Whether `value` is a dense matrix, or batch of them, that is known to be all zeros. */
+bool ow_value_is_zero_matrix(const OwValue *value);
+/* The format that can hold any pattern of a value like `type`. */
+OwFormat ow_format_for_any_pattern(const OwType *type);
+/* `value`, dense or sparse, in that sparse format; made in `graph` if it has another. */
+OwValue *ow_graph_add_in_format(OwGraph *graph, OwValue *value, OwFormat format, OwError **error);
+/* Has the readers of a value that has just become sparse read a ToDense of it. */
+void ow_value_densify_readers(OwValue *value);
+
+G_END_DECLS
+
+#endif
