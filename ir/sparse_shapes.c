@@ -2,6 +2,7 @@
  * attributes alone, never from sizes, so that it is the same while rewriting and while running. */
 #include "ir/sparse_shapes.h"
 
+#include "ir/operands.h"
 #include "ir/sparse.h"
 
 #include <string.h>
@@ -45,21 +46,9 @@ static OwDim vector_length(const OwType *type)
     return type->rank == 1 ? type->dims[0] : OW_DIM_UNKNOWN;
 }
 
-/* `choices` ends at NULL. */
-static bool check_choice(const OwInfer *infer, const char *name, const char *const *choices,
-                         OwError **error)
-{
-    const char *given = ow_attrs_get_string(infer->attrs, name);
-    if (g_strv_contains(choices, given))
-        return true;
-    g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    return ow_fail(error, OW_ERROR_MODEL, "has %s=\"%s\"; use one of %s", name, given, list);
-}
-
 static bool read_format(const OwInfer *infer, OwType *type, OwError **error)
 {
-    static const char *const formats[] = {"csr", "csc", "coo", "bsr", NULL};
-    if (!check_choice(infer, "format", formats, error))
+    if (!ow_infer_choice(infer, "format", "csr, csc, coo, bsr", error))
         return false;
     ow_format_from_name(ow_attrs_get_string(infer->attrs, "format"), &type->format);
 
@@ -75,20 +64,6 @@ static bool read_format(const OwInfer *infer, OwType *type, OwError **error)
 static void set_vector(const OwInfer *infer, OwDtype dtype)
 {
     infer->out[0].type = ow_type_dense(dtype, 1, &infer->in[0]->stored);
-}
-
-/* Whether `type` may broadcast to `target` without enlarging it. */
-static bool may_broadcast_to(const OwType *type, const OwType *target)
-{
-    if (type->rank == OW_RANK_UNKNOWN || target->rank == OW_RANK_UNKNOWN)
-        return true;
-    if (type->rank > target->rank)
-        return false;
-    for (int i = 0; i < type->rank; i++)
-        if (type->dims[i] != 1 &&
-            !ow_dims_agree(type->dims[i], target->dims[target->rank - type->rank + i]))
-            return false;
-    return true;
 }
 
 /* The type that a dense operator gives these operands, as if they were dense. */
@@ -134,11 +109,10 @@ static bool infer_constructor(const OwInfer *infer, OwDim rank, OwError **error)
 
 bool ow_infer_sparse_from_coo(const OwInfer *infer, OwError **error)
 {
-    static const char *const duplicates[] = {"add", "last", "error", NULL};
     for (size_t i = 3; i < infer->n_in; i++)
         if (!ow_dims_agree(vector_length(type_of(infer, 2)), vector_length(type_of(infer, i))))
             return ow_infer_refuse(infer, "as many coordinates on each axis", error);
-    return check_choice(infer, "duplicates", duplicates, error) &&
+    return ow_infer_choice(infer, "duplicates", "add, last, error", error) &&
            infer_constructor(infer, (OwDim)infer->n_in - 2, error) &&
            read_format(infer, &infer->out[0].type, error);
 }
@@ -215,7 +189,7 @@ bool ow_infer_sparse_with_values(const OwInfer *infer, OwError **error)
 
 bool ow_infer_sparse_sample(const OwInfer *infer, OwError **error)
 {
-    if (!may_broadcast_to(type_of(infer, 1), type_of(infer, 0)))
+    if (!ow_may_broadcast_to(type_of(infer, 1), type_of(infer, 0)))
         return ow_infer_refuse(infer, "a second operand that broadcasts to the first", error);
     set_vector(infer, type_of(infer, 1)->dtype);
     return need_sparse(infer, 0, error);
@@ -319,7 +293,7 @@ bool ow_infer_sparse_sddmm(const OwInfer *infer, OwError **error)
     if (!need_sparse(infer, 0, error) || !need_dense_from(infer, 1, error) ||
         !infer_product(infer, OW_OP_MATMUL, u, v, u->dtype, error))
         return false;
-    if (!may_broadcast_to(&infer->out[0].type, type_of(infer, 0)))
+    if (!ow_may_broadcast_to(&infer->out[0].type, type_of(infer, 0)))
         return ow_infer_refuse(infer, "a product that broadcasts to the first operand", error);
     set_vector(infer, is_quantised(u->dtype) ? OW_I32 : u->dtype);
     return true;
@@ -365,21 +339,20 @@ bool ow_infer_sparse_conv(const OwInfer *infer, OwError **error)
 
 bool ow_infer_sparse_pool(const OwInfer *infer, OwError **error)
 {
-    static const char *const ops[] = {"max", "min", NULL};
     const OwType *s = type_of(infer, 0), *x = type_of(infer, 1);
     if (!may_have_rank(s, 2) || !may_have_rank(x, 2))
         return ow_infer_refuse(infer, "two matrices", error);
-    return check_choice(infer, "op", ops, error) && need_sparse(infer, 0, error) &&
+    return ow_infer_choice(infer, "op", "max, min", error) && need_sparse(infer, 0, error) &&
            need_dense_from(infer, 1, error) &&
            infer_product(infer, OW_OP_MATMUL, s, x, x->dtype, error);
 }
 
 bool ow_infer_sparse_reduce(const OwInfer *infer, OwError **error)
 {
-    static const char *const ops[] = {"sum",       "mean",   "prod",   "max", "min",
-                                      "logsumexp", "argmax", "argmin", NULL};
     const OwType *s = type_of(infer, 0);
-    if (!check_choice(infer, "op", ops, error) || !need_sparse(infer, 0, error))
+    if (!ow_infer_choice(infer, "op", "sum, mean, prod, max, min, logsumexp, argmax, argmin",
+                         error) ||
+        !need_sparse(infer, 0, error))
         return false;
     size_t n_axes = 0;
     const int64_t *axes = ow_attrs_get_ints(infer->attrs, "axes", &n_axes);

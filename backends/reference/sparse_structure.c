@@ -1,5 +1,6 @@
 /* The sparse operators that move entries. Each lists the entries of its result, in any order. */
 #include "backends/reference/sparse.h"
+#include "ir/geometry.h"
 
 #include <stdlib.h>
 
@@ -99,10 +100,8 @@ bool ow_run_sparse_transpose(OwCall *call, OwOpId id G_GNUC_UNUSED)
         return false;
     ow_sparse_get_coords(s, coords);
     const int64_t *axes[OW_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++) {
-        const int64_t from = length > 0 ? perm[axis] : rank - 1 - axis;
-        axes[axis] = coords + (from < 0 ? from + rank : from) * s->count;
-    }
+    for (int axis = 0; axis < rank; axis++)
+        axes[axis] = coords + (length > 0 ? perm[axis] : rank - 1 - axis) * s->count;
     return ow_kernel_build_output(call, s->count, axes, s->data, OW_DUPLICATES_LAST);
 }
 
@@ -165,8 +164,8 @@ bool ow_run_sparse_expand(OwCall *call, OwOpId id G_GNUC_UNUSED)
 static void read_slice(const OwCall *call, int64_t *starts, int64_t *steps)
 {
     const OwType *type = &call->inputs[0]->type;
-    const OwView *first = call->inputs[1], *axes = ow_kernel_input(call, 3);
-    const OwView *step = ow_kernel_input(call, 4);
+    const OwView *first = call->inputs[1], *end = call->inputs[2];
+    const OwView *axes = ow_kernel_input(call, 3), *step = ow_kernel_input(call, 4);
     for (int axis = 0; axis < type->rank; axis++) {
         starts[axis] = 0;
         steps[axis] = 1;
@@ -174,10 +173,9 @@ static void read_slice(const OwCall *call, int64_t *starts, int64_t *steps)
     for (int64_t i = 0; i < first->count; i++) {
         int64_t axis = axes ? ow_load_int(axes->type.dtype, axes->data, i) : i;
         axis += axis < 0 ? type->rank : 0;
-        const int64_t size = type->dims[axis];
-        const int64_t start = ow_load_int(first->type.dtype, first->data, i);
         steps[axis] = step ? ow_load_int(step->type.dtype, step->data, i) : 1;
-        starts[axis] = CLAMP(start < 0 ? start + size : start, 0, MAX(size - 1, 0));
+        ow_slice_range(type->dims[axis], ow_load_int(first->type.dtype, first->data, i),
+                       ow_load_int(end->type.dtype, end->data, i), steps[axis], &starts[axis]);
     }
 }
 
