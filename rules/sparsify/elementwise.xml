@@ -118,7 +118,7 @@
     <match>f(s: sparse fill c, w: const)</match>
     <where>joins(w, s)</where>
     <emit>f(s, stored_like(w, s))</emit>
-    <example><![CDATA[s: [2, 2]; w = f32[2,2]{1, 0, 0, 0}]]></example>
+    <example>s: [2, 2]; w = [[1.0, 0.0], [0.0, 0.0]]</example>
   </rule>
 
   <rule name="subtract-from-constant" doc="The same, with the constant first, as in I - A.">
