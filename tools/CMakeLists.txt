@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(openwork ${sources})
+set_target_properties(openwork PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(openwork PRIVATE _GNU_SOURCE)
+target_compile_options(openwork PRIVATE ${OW_WARNINGS})
+target_link_libraries(openwork PRIVATE openwork_static PkgConfig::GLIB PkgConfig::JSON_C m)

@@ -100,7 +100,7 @@ OW_API bool ow_tensor_save(OwTensor *tensor, const char *path, const OwSaveOptio
 /* An element agrees with the expected one if they differ by at most absolute + relative times the
  * latter's magnitude. NaN agrees with NaN. Where a tolerance is NULL or a field is negative,
  * `relative` is 0 for integers, 1e-2 for 16-bit floats and else 1e-4, and `absolute` is that
- * default times the root mean square of the expected elements that are finite and not 0. */
+ * default times the typical magnitude of the expected elements. */
 typedef struct OwTolerance {
     double relative, absolute;
 } OwTolerance;

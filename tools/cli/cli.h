@@ -85,6 +85,25 @@ OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, 
 OwSparsifyOptions sparsify_options(const Options *options);
 OwProgramOptions program_options(const Options *options);
 OwSaveOptions save_options(const Options *options);
+/* The model is the first operand. */
+OwModel *load_and_sparsify(const Options *options, OwReport **report, GError **error);
+/* These set the result's "output", for show_written. `path` may be NULL, for no file. */
+bool save_model(const Options *options, const OwModel *model, const char *path, json_object *result,
+                GError **error);
+void set_written(json_object *result, const char *path);
+/* For a file that is not a model: fails if an option would be ignored. */
+bool refuse_model_options(const Options *options, const char *path, GError **error);
+
+/* show.c: parts of results that several commands show. */
+
+/* The result's "tensors". `files`, which may be NULL, has a path for each name. */
+void show_tensors(json_object *result, const char *heading, json_object *files);
+/* An array of {name, count}. */
+void show_counts(json_object *result, const char *key);
+void show_cause(json_object *row);
+void show_generated(json_object *result);
+void show_unknown_operators(json_object *result);
+void show_written(json_object *result);
 
 /* print.c. All of it escapes what a terminal would act on. */
 

@@ -3,7 +3,7 @@
 
 json_object *get(json_object *object, const char *key)
 {
-    return json_object_object_get(object, key);
+    return object ? json_object_object_get(object, key) : NULL;
 }
 
 const char *get_text(json_object *object, const char *key)

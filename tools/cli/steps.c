@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <float.h>
+#include <glib/gstdio.h>
 #include <openwork/rules.h>
 
 bool observe(const OwEvent *event, void *options)
@@ -88,4 +89,40 @@ OwSaveOptions save_options(const Options *options)
         .observer = observe,
         .observer_data = (void *)options,
     };
+}
+
+OwModel *load_and_sparsify(const Options *options, OwReport **report, GError **error)
+{
+    g_autoptr(OwModel) original = load_model(options, options->operands[0], NULL, error);
+    const OwSparsifyOptions sparsifying = sparsify_options(options);
+    return original ? ow_model_sparsify(original, &sparsifying, report, error) : NULL;
+}
+
+void set_written(json_object *result, const char *path)
+{
+    GStatBuf status;
+    set_text(result, "output", path);
+    if (path && g_stat(path, &status) == 0)
+        set_number(result, "output_bytes", (double)status.st_size);
+}
+
+bool save_model(const Options *options, const OwModel *model, const char *path, json_object *result,
+                GError **error)
+{
+    const OwSaveOptions saving = save_options(options);
+    show_progress(path ? "save" : NULL);
+    if (path && !ow_model_save(model, path, &saving, error))
+        return false;
+    set_written(result, path);
+    return true;
+}
+
+bool refuse_model_options(const Options *options, const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS) &&
+        (options->shapes || options->dtypes || options->cut_inputs || options->cut_outputs))
+        return fail(error, STATUS_FAILED,
+                    "%s: --shape, --dtype, --inputs and --outputs are for models, and this is none",
+                    path);
+    return true;
 }

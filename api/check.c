@@ -1,0 +1,206 @@
+/* Running a model from before and after, and finding the rewrite that made them differ. */
+#include "api/compare.h"
+#include "api/labels.h"
+#include "api/report.h"
+#include "runtime/runtime.h"
+
+/* Small, so that what is sparse fits in its dense form; and of both parities. */
+static const int64_t generated_sizes[] = {5, 12};
+
+typedef struct Checker {
+    OwReport *report;
+    OwProgramOptions program;
+    OwComparison comparison;
+    OwListener listener;
+    /* Of the sample at hand. */
+    OwTensor *const *inputs;
+    GPtrArray *expected;
+} Checker;
+
+static GPtrArray *run(const OwProgram *program, const Checker *checker, OwError **error)
+{
+    g_autoptr(OwRunner) runner = ow_runner_new(program);
+    g_autoptr(GPtrArray) outputs =
+        ow_tensor_array_new(ow_model_count_outputs(checker->report->after));
+    if (!ow_runner_execute(runner, checker->inputs, ow_tensor_array_items(outputs), error))
+        return NULL;
+    return g_steal_pointer(&outputs);
+}
+
+/* Sets `*difference` to how the program's outputs differ from the expected ones, or to NULL. Since
+ * the original accepts the inputs, refusing them is a difference too. */
+static bool compare_run(const Checker *checker, const OwProgram *program, OwComparison *comparison,
+                        char **difference, OwError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(GPtrArray) outputs = run(program, checker, &fault);
+    if (!outputs && fault->code == OW_ERROR_LIMIT) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return false;
+    }
+    *difference = outputs ? NULL : g_strdup_printf("the result fails: %s", fault->message);
+    for (size_t i = 0; outputs && i < outputs->len && !*difference; i++) {
+        g_autofree char *how = NULL;
+        if (!ow_compare(comparison, outputs->pdata[i], checker->expected->pdata[i], &how, error))
+            return false;
+        if (how)
+            *difference = g_strdup_printf("output '%s': %s",
+                                          ow_model_get_output_name(checker->report->after, i), how);
+    }
+    return true;
+}
+
+static bool test_model(const Checker *checker, const OwModel *model,
+                       const OwProgramOptions *options, bool *agrees, OwError **error)
+{
+    g_autoptr(OwProgram) program = ow_program_new(model, options, error);
+    g_autofree char *difference = NULL;
+    OwComparison comparison = checker->comparison;
+    if (!program || !compare_run(checker, program, &comparison, &difference, error))
+        return false;
+    *agrees = !difference;
+    return true;
+}
+
+/* Rewriting is deterministic, so any earlier state of the model can be made again. */
+static bool test_prefix(const Checker *checker, size_t rewrites, bool *agrees, OwError **error)
+{
+    OwPipeline pipeline = {.settings = checker->report->settings, .budget = rewrites};
+    g_autoptr(OwModel) model = ow_model_clone(checker->report->before);
+    return ow_listener_begin_pass(&checker->listener, "look for the cause", error) &&
+           ow_pipeline_run(&pipeline, model, error) &&
+           test_model(checker, model, &checker->program, agrees, error);
+}
+
+/* Sets `*culprit` to a rewrite before which the outputs agree and after which they do not, or to
+ * NULL if they agree after the last. */
+static bool bisect(const Checker *checker, const OwHistoryEntry **culprit, OwError **error)
+{
+    const GArray *entries = ow_history_get_entries(checker->report->history);
+    size_t good = 0, bad = (size_t)entries->len + 1;
+    while (bad - good > 1) {
+        const size_t middle = good + (bad - good) / 2;
+        bool agrees;
+        if (!test_prefix(checker, middle, &agrees, error))
+            return false;
+        *(agrees ? &good : &bad) = middle;
+    }
+    *culprit = good < entries->len ? &g_array_index(entries, OwHistoryEntry, good) : NULL;
+    return true;
+}
+
+static bool find_cause(const Checker *checker, json_object *result, OwError **error)
+{
+    OwProgramOptions reference = checker->program;
+    reference.backend = "reference";
+    bool right_on_reference = false;
+    if (g_strcmp0(checker->program.backend, reference.backend) != 0 &&
+        !test_model(checker, checker->report->after, &reference, &right_on_reference, error))
+        return false;
+    const OwHistoryEntry *culprit = NULL;
+    if (!right_on_reference && !bisect(checker, &culprit, error))
+        return false;
+    ow_json_add_bool(result, "agrees_on_reference", right_on_reference);
+    ow_json_add_text(result, "rule", culprit ? culprit->rule->name : NULL);
+    ow_json_add_text(result, "node",
+                     culprit && culprit->source ? ow_node_get_label(culprit->source) : NULL);
+    ow_json_add_text(result, "op", culprit ? culprit->op : NULL);
+    return true;
+}
+
+/* A copy of `given`, which may be NULL, with what it lacks generated. */
+static GPtrArray *complete_sample(const Checker *checker, const OwProgram *original,
+                                  OwTensor *const *given, int64_t size, json_object *generated,
+                                  OwError **error)
+{
+    const OwModel *model = checker->report->before;
+    g_autoptr(GPtrArray) sample = ow_tensor_array_new(ow_model_count_inputs(model));
+    OwTensor **inputs = ow_tensor_array_items(sample);
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    for (size_t i = 0; i < sample->len; i++) {
+        inputs[i] = given && given[i] ? ow_tensor_ref(given[i]) : NULL;
+        if (!inputs[i] && !ow_model_input(model, i)->fallback)
+            g_ptr_array_add(missing, ow_model_input(model, i));
+    }
+    if (missing->len && !ow_model_generate_inputs(model, original, size, inputs, error))
+        return NULL;
+    for (size_t i = 0; i < missing->len; i++) {
+        const OwValue *input = missing->pdata[i];
+        json_object *row = ow_json_add_object(generated, NULL);
+        ow_json_add_text(row, "name", input->name);
+        ow_json_take_text(row, "type", ow_type_to_string(NULL, &inputs[input->index]->view.type));
+    }
+    return g_steal_pointer(&sample);
+}
+
+static GPtrArray *run_original(const Checker *checker, const OwProgram *original, OwError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    GPtrArray *outputs = run(original, checker, &fault);
+    if (!outputs)
+        g_set_error(error, OW_ERROR, fault->code, "the original model does not run: %s%s",
+                    fault->message,
+                    fault->code == OW_ERROR_LIMIT
+                        ? "; give smaller inputs, or none to have small ones generated"
+                        : "");
+    return outputs;
+}
+
+static bool check_samples(Checker *checker, const OwCheckOptions *options, json_object *result,
+                          bool *passed, OwError **error)
+{
+    const OwReport *report = checker->report;
+    g_autoptr(OwProgram) original = ow_program_new(report->before, &checker->program, error);
+    g_autoptr(OwProgram) sparse =
+        original ? ow_program_new(report->after, &checker->program, error) : NULL;
+    if (!sparse)
+        return false;
+    json_object *generated = ow_json_add_array(result, "generated");
+    const size_t count = options->n_samples ? options->n_samples : G_N_ELEMENTS(generated_sizes);
+    g_autofree char *difference = NULL;
+    size_t done = 0;
+    for (; done < count && !difference; done++) {
+        g_autoptr(GPtrArray) sample = complete_sample(
+            checker, original, options->n_samples ? options->samples[done] : NULL,
+            generated_sizes[done % G_N_ELEMENTS(generated_sizes)], generated, error);
+        if (!sample || !ow_listener_begin_pass(&checker->listener, "check", error))
+            return false;
+        checker->inputs = ow_tensor_array_items(sample);
+        g_autoptr(GPtrArray) expected = checker->expected = run_original(checker, original, error);
+        if (!expected || !compare_run(checker, sparse, &checker->comparison, &difference, error) ||
+            (difference && !find_cause(checker, result, error)))
+            return false;
+    }
+    *passed = !difference;
+    ow_json_add_int(result, "samples", (int64_t)done);
+    ow_json_add_text(result, "difference", difference);
+    return true;
+}
+
+bool ow_report_check(OwReport *report, const OwCheckOptions *given, bool *passed, OwError **error)
+{
+    OwCheckOptions options;
+    Checker checker = {.report = report};
+    if (!ow_options_copy(&options, given, sizeof options, error) ||
+        !ow_options_copy(&checker.program, options.program, sizeof checker.program, error))
+        return false;
+    checker.program.version = OW_OPTIONS_VERSION;
+    checker.listener = (OwListener){options.observer, options.observer_data};
+    /* An absent entry times NaN or infinity is NaN in the original, and may be 0 in the result. */
+    checker.comparison =
+        (OwComparison){.tolerance = options.tolerance, .excuses_nan = !report->settings.strict};
+
+    g_autoptr(json_object) result = json_object_new_object();
+    if (!check_samples(&checker, &options, result, passed, error))
+        return false;
+    if (*passed && checker.comparison.excused && !checker.comparison.compared)
+        return ow_fail(error, OW_ERROR_ARGUMENT,
+                       "the original model gives only NaN on these inputs, so there is nothing to "
+                       "compare; give others with --input or --samples");
+    ow_json_add_bool(result, "passed", *passed);
+    ow_json_add_number(result, "largest_error", checker.comparison.largest_error);
+    ow_json_add_int(result, "excused", checker.comparison.excused);
+    json_object_put(report->check);
+    report->check = g_steal_pointer(&result);
+    return true;
+}

@@ -1,0 +1,79 @@
+/* Choosing the names that people know a model's parts by. */
+#include "api/labels.h"
+
+#include <string.h>
+
+static bool is_given(const char *name)
+{
+    return name && *name;
+}
+
+const char *ow_node_get_label(const OwNode *node)
+{
+    if (is_given(node->name))
+        return node->name;
+    return node->n_out && is_given(node->out[0]->name) ? node->out[0]->name : node->op->name;
+}
+
+const char *ow_value_get_label(const OwValue *value)
+{
+    if (!is_given(value->name) && ow_value_is_op(value, OW_OP_SPARSE_TO_DENSE))
+        value = value->producer->in[0];
+    if (is_given(value->name))
+        return value->name;
+    return value->producer ? ow_node_get_label(value->producer) : "argument";
+}
+
+bool ow_value_is_weight(const OwValue *value)
+{
+    if (!ow_value_is_op(value, OW_OP_CONSTANT))
+        return false;
+    const OwType *type = &value->fact.type;
+    int long_axes = 0;
+    for (int axis = 0; axis < type->rank; axis++)
+        long_axes += type->dims[axis] > 1;
+    return long_axes >= 2 || ow_type_is_sparse(type);
+}
+
+static bool hands_on_weight(const OwOp *op)
+{
+    return (op->traits & (OW_TRAIT_VIEW | OW_TRAIT_EXPANDS)) || op->id == OW_OP_CAST ||
+           op->id == OW_OP_TRANSPOSE || op->id == OW_OP_SPARSE_TRANSPOSE;
+}
+
+const OwValue *ow_value_find_weight(const OwValue *value)
+{
+    while (value && value->producer && value->producer->n_in &&
+           hands_on_weight(value->producer->op))
+        value = value->producer->in[0];
+    return ow_value_is_op(value, OW_OP_CONSTANT) ? value : NULL;
+}
+
+OwNode *ow_value_get_first_reader(const OwValue *value)
+{
+    OwNode *first = NULL;
+    for (const OwUse *use = value->uses; use; use = use->next) {
+        const bool returns = use->node->op->id == OW_OP_RETURN;
+        if (!first || (!returns && (first->op->id == OW_OP_RETURN || use->node->id < first->id)))
+            first = use->node;
+    }
+    return first;
+}
+
+/* val_47, onnx::MatMul_1234 or 812, with any suffix that a quantiser adds. */
+static bool is_made_up(const char *name)
+{
+    return !is_given(name) || g_str_has_prefix(name, "onnx::") ||
+           (g_str_has_prefix(name, "val_") && g_ascii_isdigit(name[4])) ||
+           !name[strspn(name, "0123456789")];
+}
+
+const char *ow_weight_get_label(const OwValue *weight)
+{
+    if (!is_made_up(weight->name))
+        return weight->name;
+    const OwNode *reader = ow_value_get_first_reader(weight);
+    while (reader && hands_on_weight(reader->op))
+        reader = ow_value_get_first_reader(reader->out[0]);
+    return reader && is_given(reader->name) ? reader->name : ow_value_get_label(weight);
+}

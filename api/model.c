@@ -1,0 +1,162 @@
+/* Loading and saving models, and their inputs and outputs. */
+#include "api/common.h"
+#include "exporters/export.h"
+#include "frontends/names.h"
+#include "frontends/ow/ow.h"
+
+#include <openwork/rules.h>
+
+static void origin_free(void *data)
+{
+    OwOrigin *origin = data;
+    g_free(origin->path);
+    ow_load_info_clear(&origin->info);
+    ow_rule_set_unref(origin->rules);
+    g_free(origin);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwOrigin, origin_free)
+
+/* From `bytes` if `path` is NULL. */
+static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *given, OwError **error)
+{
+    OwModelOptions options;
+    if (!ow_options_copy(&options, given, sizeof options, error))
+        return NULL;
+    OwListener listener = {options.observer, options.observer_data};
+    g_autoptr(OwOrigin) origin = g_new0(OwOrigin, 1);
+    origin->path = g_strdup(path);
+    origin->rules = options.rules ? ow_rule_set_ref(options.rules) : ow_rule_set_new_shipped(error);
+    if (!origin->rules || !ow_listener_begin_pass(&listener, "import", error))
+        return NULL;
+
+    const OwLoadOptions loading = {
+        .inputs = options.inputs,
+        .outputs = options.outputs,
+        .shapes = options.shapes,
+        .dtypes = options.dtypes,
+        .observe = ow_listener_observe,
+        .data = &listener,
+    };
+    OwModel *model = path ? ow_load_file(path, &loading, origin->rules, &origin->info, error)
+                          : ow_load_bytes(bytes, &loading, origin->rules, &origin->info, error);
+    if (!model)
+        return NULL;
+    model->origin = origin;
+    ow_model_keep(model, g_steal_pointer(&origin), origin_free);
+    return model;
+}
+
+OwModel *ow_model_new_from_file(const char *path, const OwModelOptions *options, OwError **error)
+{
+    return load(path, NULL, options, error);
+}
+
+OwModel *ow_model_new_from_memory(const void *data, size_t size, const OwModelOptions *options,
+                                  OwError **error)
+{
+    void *copy = ow_try_alloc(size, 1, error);
+    if (!copy)
+        return NULL;
+    if (size)
+        memcpy(copy, data, size);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(copy, size);
+    return load(NULL, bytes, options, error);
+}
+
+/* Of `model` and `tensor`, one is NULL. */
+static bool save(const OwModel *model, OwTensor *tensor, const char *path,
+                 const OwSaveOptions *given, OwError **error)
+{
+    OwSaveOptions options;
+    if (!ow_options_copy(&options, given, sizeof options, error))
+        return false;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    const OwExportOptions exporting = {.dense_weights = options.dense_weights, .notes = notes};
+    if (model ? !ow_export_model(model, path, &exporting, error)
+              : !ow_export_tensor(tensor, path, &exporting, error))
+        return false;
+    ow_listener_note_all(&(OwListener){options.observer, options.observer_data}, notes);
+    return true;
+}
+
+bool ow_model_save(const OwModel *model, const char *path, const OwSaveOptions *options,
+                   OwError **error)
+{
+    return save(model, NULL, path, options, error);
+}
+
+bool ow_tensor_save(OwTensor *tensor, const char *path, const OwSaveOptions *options,
+                    OwError **error)
+{
+    return save(NULL, tensor, path, options, error);
+}
+
+bool ow_file_is_model(const char *path)
+{
+    return ow_is_model_file(path);
+}
+
+bool ow_file_verify(const char *path, OwError **error)
+{
+    g_autoptr(GBytes) bytes = ow_read_file(path, error);
+    if (!bytes)
+        return false;
+    if (!ow_frontend_ow.recognize(&(OwSource){.path = path, .bytes = bytes}))
+        return ow_fail(error, OW_ERROR_ARGUMENT, "%s: only a .ow file has a checksum", path);
+    if (ow_verify_checksum(bytes, error))
+        return true;
+    g_prefix_error(error, "%s: ", path);
+    return false;
+}
+
+const char *ow_model_get_format(const OwModel *model)
+{
+    return model->origin->info.format;
+}
+
+size_t ow_model_count_inputs(const OwModel *model)
+{
+    return model->graph->arguments->len;
+}
+
+size_t ow_model_count_outputs(const OwModel *model)
+{
+    return model->output_names->len;
+}
+
+const char *ow_model_get_input_name(const OwModel *model, size_t index)
+{
+    if (index >= ow_model_count_inputs(model))
+        return NULL;
+    const char *name = ow_model_input(model, index)->name;
+    return name ? name : "";
+}
+
+const OwType *ow_model_get_input_type(const OwModel *model, size_t index)
+{
+    return index < ow_model_count_inputs(model) ? &ow_model_input(model, index)->fact.type : NULL;
+}
+
+const char *ow_model_get_output_name(const OwModel *model, size_t index)
+{
+    return index < ow_model_count_outputs(model) ? model->output_names->pdata[index] : NULL;
+}
+
+bool ow_model_find_output(const OwModel *model, const char *name, size_t *index, OwError **error)
+{
+    return ow_find_name((const char *const *)model->output_names->pdata, model->output_names->len,
+                        name, "output", index, error);
+}
+
+OwValue *ow_model_require_input(const OwModel *model, const char *name, OwError **error)
+{
+    const char *const *constants = (const char *const *)model->origin->info.constants;
+    OwValue *input = ow_model_find_input(model, name, NULL);
+    if (input || !constants || !g_strv_contains(constants, name))
+        return input ? input : ow_model_find_input(model, name, error);
+    g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
+                "'%s' is a constant of the model, not an input; name it in --inputs to make it one",
+                name);
+    return NULL;
+}

@@ -1,0 +1,131 @@
+/* From a loaded model to a sparse one. */
+#include "api/pipeline.h"
+#include "api/report.h"
+#include "rewrite/sparsify/sparsify.h"
+
+OwRewriteOptions ow_settings_to_rewrite_options(const OwSettings *settings, OwPhase phase)
+{
+    return (OwRewriteOptions){
+        .phase = phase,
+        .strict = settings->strict,
+        .min_sparsity = settings->min_sparsity,
+    };
+}
+
+static bool observe(const OwRewriteEvent *event, void *data)
+{
+    OwPipeline *pipeline = data;
+    if (pipeline->history)
+        ow_history_record(pipeline->history, event);
+    return ow_listener_observe(event, &pipeline->listener);
+}
+
+static bool rewrite(OwPipeline *pipeline, OwModel *model, OwPhase phase, OwError **error)
+{
+    OwRewriteOptions options = ow_settings_to_rewrite_options(&pipeline->settings, phase);
+    options.max_rewrites = pipeline->budget;
+    options.observe = observe;
+    options.data = pipeline;
+    size_t count = 0;
+    const bool done = ow_rewrite(model, model->origin->rules, &options, &count, error);
+    pipeline->budget -= MIN(count, pipeline->budget);
+    return done;
+}
+
+static bool simplify(OwPipeline *pipeline, OwModel *model, OwError **error)
+{
+    return rewrite(pipeline, model, OW_PHASE_SIMPLIFY, error);
+}
+
+static bool sparsify(OwPipeline *pipeline, OwModel *model, OwError **error)
+{
+    return rewrite(pipeline, model, OW_PHASE_SPARSIFY, error);
+}
+
+static bool choose_formats(OwPipeline *pipeline, OwModel *model, OwError **error)
+{
+    return ow_sparsify_finish(model, pipeline->settings.dense_outputs, error);
+}
+
+static bool verify(OwPipeline *pipeline, OwModel *model, OwError **error)
+{
+    (void)pipeline;
+    return ow_model_verify(model, error);
+}
+
+static const struct {
+    const char *name;
+    bool (*run)(OwPipeline *pipeline, OwModel *model, OwError **error);
+    bool sparsifies;
+} passes[] = {
+    {"simplify", simplify, false},
+    {"sparsify", sparsify, true},
+    {"choose formats", choose_formats, true},
+    {"verify", verify, false},
+};
+
+bool ow_pipeline_run(OwPipeline *pipeline, OwModel *model, OwError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(passes) && pipeline->budget; i++) {
+        if (passes[i].sparsifies && pipeline->settings.simplify_only)
+            continue;
+        if (!ow_listener_begin_pass(&pipeline->listener, passes[i].name, error) ||
+            !passes[i].run(pipeline, model, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_settings(const OwSparsifyOptions *options, OwSettings *settings, OwError **error)
+{
+    const double share = options->min_sparsity;
+    *settings = (OwSettings){
+        .min_sparsity = share == 0  ? 0.5
+                        : share > 1 ? 0
+                                    : share,
+        .strict = options->strict,
+        .dense_outputs = options->dense_outputs,
+        .simplify_only = options->simplify_only,
+    };
+    return share >= 0 || ow_fail(error, OW_ERROR_ARGUMENT, "min_sparsity must be 0 or more");
+}
+
+static OwModel *sparsify_model(const OwModel *model, const OwSparsifyOptions *options,
+                               OwReport **report, OwError **error)
+{
+    OwPipeline pipeline = {
+        .listener = {options->observer, options->observer_data},
+        .budget = SIZE_MAX,
+    };
+    g_autoptr(OwModel) result = ow_model_clone(model);
+    if (!read_settings(options, &pipeline.settings, error) ||
+        !ow_declare_arguments(result, options, error))
+        return NULL;
+
+    g_autoptr(OwReport) record = NULL;
+    if (report || options->no_densify) {
+        record = ow_report_new(result, &pipeline.settings);
+        pipeline.history = record->history;
+    }
+    if (!ow_pipeline_run(&pipeline, result, error))
+        return NULL;
+    if (record)
+        record->after = ow_model_clone(result);
+    if (options->no_densify && !ow_report_refuse_densified(record, error))
+        return NULL;
+    if (report)
+        *report = g_steal_pointer(&record);
+    return g_steal_pointer(&result);
+}
+
+OwModel *ow_model_sparsify(const OwModel *model, const OwSparsifyOptions *given, OwReport **report,
+                           OwError **error)
+{
+    OwSparsifyOptions options;
+    if (!ow_options_copy(&options, given, sizeof options, error))
+        return NULL;
+    OwModel *result = sparsify_model(model, &options, report, error);
+    if (!result && model->origin->path)
+        g_prefix_error(error, "%s: ", model->origin->path);
+    return result;
+}

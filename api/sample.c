@@ -1,0 +1,79 @@
+/* Binding the user's tensors to a model's inputs. */
+#include "api/common.h"
+#include "frontends/tensors/tensors.h"
+
+#include <math.h>
+
+/* Converts one element, and says whether it fitted. */
+static bool convert_element(const OwView *from, int64_t i, OwDtype dtype, void *data)
+{
+    const OwDtype source = from->type.dtype;
+    const double number = ow_load_float(source, from->data, i);
+    if (ow_dtype_is_float(source) || ow_dtype_is_float(dtype))
+        ow_store_float(dtype, data, i, number);
+    else
+        ow_store_int(dtype, data, i, ow_load_int(source, from->data, i));
+    const double stored = ow_load_float(dtype, data, i);
+    return ow_dtype_is_float(dtype) ? isfinite(stored) == isfinite(number) : stored == number;
+}
+
+static OwTensor *convert_elements(OwTensor *tensor, OwDtype dtype, OwError **error)
+{
+    OwView view = tensor->view;
+    if (dtype == OW_DTYPE_UNKNOWN || dtype == view.type.dtype)
+        return ow_tensor_ref(tensor);
+    g_autoptr(GBytes) buffer = ow_buffer_new(NULL, view.count, ow_dtype_size(dtype), error);
+    if (!buffer)
+        return NULL;
+    view.type.dtype = dtype;
+    view.type.fill = ow_dtype_round(dtype, view.type.fill);
+    view.data = (void *)g_bytes_get_data(buffer, NULL);
+    for (int64_t i = 0; i < view.count; i++) {
+        if (convert_element(&tensor->view, i, dtype, view.data))
+            continue;
+        g_autoptr(GString) number = g_string_new(NULL);
+        ow_append_double(number, ow_load_float(tensor->view.type.dtype, tensor->view.data, i));
+        g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
+                    "the model needs %s, but element %" G_GINT64_FORMAT " of the %s tensor is %s",
+                    ow_dtype_name(dtype), i, ow_dtype_name(tensor->view.type.dtype), number->str);
+        return NULL;
+    }
+    return ow_tensor_new_from_view(&view, buffer, tensor->indptr_owner, tensor->indices_owner);
+}
+
+bool ow_model_bind_input(const OwModel *model, const char *name, OwTensor *tensor,
+                         OwTensor **sample, OwError **error)
+{
+    const OwValue *input = ow_model_require_input(model, name, error);
+    if (!input)
+        return false;
+    if (sample[input->index])
+        return ow_fail(error, OW_ERROR_ARGUMENT, "input '%s' is given twice", input->name);
+    sample[input->index] = convert_elements(tensor, input->fact.type.dtype, error);
+    if (!sample[input->index])
+        g_prefix_error(error, "input '%s': ", input->name);
+    return sample[input->index] != NULL;
+}
+
+bool ow_model_bind_file(const OwModel *model, const char *path, OwTensor **sample, OwError **error)
+{
+    g_autoptr(OwTensorFile) file = ow_tensor_file_new(path, error);
+    if (!file)
+        return false;
+    for (const char *const *key = ow_tensor_file_get_keys(file); *key; key++) {
+        if (!**key && ow_model_count_inputs(model) != 1)
+            return ow_fail(error, OW_ERROR_ARGUMENT,
+                           "%s: its tensor has no name, and the model has %zu inputs; save them as "
+                           "numpy.savez(file, NAME=array, ...)",
+                           path, ow_model_count_inputs(model));
+        g_autoptr(OwTensor) tensor = ow_tensor_file_read(file, *key, error);
+        if (!tensor)
+            return false;
+        const char *name = **key ? *key : ow_model_get_input_name(model, 0);
+        if (!ow_model_bind_input(model, name, tensor, sample, error)) {
+            g_prefix_error(error, "%s: ", path);
+            return false;
+        }
+    }
+    return true;
+}

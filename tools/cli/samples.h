@@ -1,0 +1,44 @@
+/* The inputs that --input and --samples give, and a model that is ready to run on them. */
+#ifndef OW_TOOLS_CLI_SAMPLES_H
+#define OW_TOOLS_CLI_SAMPLES_H
+
+#include "cli.h"
+
+/* Tensors for each of a model's inputs or outputs, NULL at first. */
+typedef struct Sample {
+    char *name; /* That of its file, if it is one of a folder; else NULL. */
+    size_t count;
+    OwTensor **tensors;
+} Sample;
+
+Sample *sample_new(size_t count);
+void sample_empty(Sample *sample);
+void sample_free(Sample *sample);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_free)
+
+/* Of Sample: one for each file of --samples, or else just one. Each has those of --input too. */
+GPtrArray *read_samples(const Options *options, const OwModel *model, GError **error);
+/* Splits NAME=FILE, either of which may hold a '=', and returns the name. */
+char *split_pair(const char *pair, const char **file);
+
+typedef struct Session {
+    const Options *options;
+    OwModel *model; /* Sparsified, unless the options say otherwise. */
+    OwProgram *program;
+    OwRunner *runner;
+    GPtrArray *samples;
+    double load_ms; /* Loading, sparsifying and compiling, without reading the inputs. */
+} Session;
+
+bool session_open(Session *session, const Options *options, GError **error);
+void session_clear(Session *session);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
+
+/* First drops what `outputs` holds, so that the run can reuse that memory. */
+bool session_run(Session *session, const Sample *inputs, Sample *outputs, GError **error);
+/* Adds to a refusal for lack of memory which sparse values the model makes dense, and why. */
+void session_explain_error(const Session *session, GError **error);
+
+double now_ms(void);
+
+#endif
