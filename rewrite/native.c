@@ -1,0 +1,123 @@
+/* What a rule written in C works with. */
+#include "rewrite/native.h"
+
+#include "rewrite/apply.h"
+#include "rewrite/emit.h"
+#include "rewrite/eval.h"
+
+#include <string.h>
+
+OwNode *ow_rewrite_get_node(const OwRewrite *rewrite)
+{
+    return rewrite->node;
+}
+
+const OwRewriteOptions *ow_rewrite_get_options(const OwRewrite *rewrite)
+{
+    return rewrite->eval.options;
+}
+
+static char *copy_text(OwRewrite *rewrite, const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    return memcpy(ow_eval_new(&rewrite->eval, char, size), text, size);
+}
+
+static void bind(OwRewrite *rewrite, const char *name, OwTerm term)
+{
+    guint index = 0;
+    if (g_ptr_array_find_with_equal_func(rewrite->names, name, g_str_equal, &index)) {
+        g_array_index(rewrite->terms, OwTerm, index) = term;
+        return;
+    }
+    g_ptr_array_add(rewrite->names, copy_text(rewrite, name));
+    g_array_append_val(rewrite->terms, term);
+}
+
+void ow_rewrite_bind_value(OwRewrite *rewrite, const char *name, OwValue *value)
+{
+    bind(rewrite, name, ow_term_value(value));
+}
+
+void ow_rewrite_bind_values(OwRewrite *rewrite, const char *name, OwValue *const *values,
+                            size_t count)
+{
+    OwTerm *items = ow_eval_new(&rewrite->eval, OwTerm, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = ow_term_value(values[i]);
+    bind(rewrite, name, ow_term_list(items, count));
+}
+
+void ow_rewrite_bind_int(OwRewrite *rewrite, const char *name, OwDim number)
+{
+    bind(rewrite, name, ow_term_int(number));
+}
+
+void ow_rewrite_bind_ints(OwRewrite *rewrite, const char *name, const OwDim *numbers, size_t count)
+{
+    bind(rewrite, name, ow_term_from_ints(&rewrite->eval, numbers, count));
+}
+
+void ow_rewrite_bind_float(OwRewrite *rewrite, const char *name, double number)
+{
+    bind(rewrite, name, ow_term_float(number));
+}
+
+void ow_rewrite_bind_string(OwRewrite *rewrite, const char *name, const char *text)
+{
+    bind(rewrite, name, ow_term_string(copy_text(rewrite, text)));
+}
+
+/* Gives a list or unknown. Its strings are gone, with the text's syntax tree. */
+static bool evaluate_text(OwRewrite *rewrite, const char *text, size_t wanted, OwTerm *results)
+{
+    OwEval *eval = &rewrite->eval;
+    const GPtrArray *names = rewrite->names;
+    OwFunction *function = ow_function_new_from_text(
+        rewrite->rules, (const char *const *)names->pdata, names->len, text, &eval->error);
+    if (!function)
+        return false;
+    eval->frame = ow_eval_new(eval, OwTerm, function->n_slots);
+    for (guint i = 0; i < names->len; i++)
+        eval->frame[i] = g_array_index(rewrite->terms, OwTerm, i);
+    const bool done = ow_eval_body(eval, &function->body, wanted, results);
+    eval->unproved = NULL;
+    ow_function_free(function);
+    return done;
+}
+
+OwValue *ow_rewrite_emit(OwRewrite *rewrite, OwGraph *graph, const char *text, OwError **error)
+{
+    OwEval *eval = &rewrite->eval;
+    eval->graph = graph ? graph : rewrite->node->graph;
+    OwTerm results, tensor = OW_UNKNOWN_TERM;
+    if (evaluate_text(rewrite, text, 1, &results) && results.kind == OW_TERM_LIST &&
+        results.count > 0)
+        ow_emit_tensor(eval, results.items[0], OW_DTYPE_UNKNOWN, &tensor);
+    OwValue *value = eval->error ? NULL : ow_emit_value(eval, tensor);
+    eval->graph = rewrite->node->graph;
+    if (eval->error)
+        g_propagate_error(error, g_steal_pointer(&eval->error));
+    else if (!value)
+        g_set_error(error, OW_ERROR, OW_ERROR_UNSUPPORTED,
+                    "needs a rank, a size or a constant that is not known before the model runs");
+    return value;
+}
+
+void ow_rewrite_replace(OwRewrite *rewrite, OwValue *value, OwValue *with)
+{
+    if (value == with)
+        return;
+    g_ptr_array_add(rewrite->before, value);
+    g_ptr_array_add(rewrite->after, with);
+}
+
+OwOutcome ow_rewrite_finish(OwRewrite *rewrite, const char *text, OwError **error)
+{
+    OwTerm results;
+    const bool built = evaluate_text(rewrite, text, rewrite->node->n_out, &results);
+    const OwOutcome outcome = built ? ow_rewrite_plan(rewrite, results) : OW_FAILED;
+    if (outcome == OW_FAILED)
+        g_propagate_error(error, g_steal_pointer(&rewrite->eval.error));
+    return outcome;
+}

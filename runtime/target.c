@@ -1,0 +1,64 @@
+/* The target phase: each backend's rules turn its nodes into its own operators. */
+#include "rewrite/rewrite.h"
+#include "runtime/program.h"
+
+#include <string.h>
+
+typedef struct Rivals {
+    const OwBackend *const *backends;
+    size_t count;
+} Rivals;
+
+static bool is_claimed(const OwNode *node, void *data)
+{
+    const Rivals *earlier = data;
+    g_autoptr(OwBinding) binding = ow_binding_new_for_node(node);
+    return ow_binding_assign(binding, earlier->backends, earlier->count) &&
+           ow_binding_get_backend(binding);
+}
+
+/* A model may use a backend's operator itself, so the model learns of them too. */
+static bool declare_ops(OwModel *model, OwRuleSet *rules, const OwBackend *backend, OwError **error)
+{
+    for (const OwBackendOp *declared = backend->ops; declared && declared->name; declared++) {
+        OwOp *op = g_new(OwOp, 1);
+        *op = ow_op_from_backend(declared);
+        ow_model_keep(model, op, g_free);
+        ow_rule_set_add_op(rules, op);
+        if (!ow_model_declare_op(model, op, error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_rules(OwModel *model, const OwBackend *backend, Rivals *earlier, bool strict,
+                        OwError **error)
+{
+    g_autoptr(OwRuleSet) rules = ow_rule_set_new();
+    if (!declare_ops(model, rules, backend, error))
+        return false;
+    for (const OwRuleText *file = backend->rules; file && file->name; file++)
+        if (!ow_rule_set_add_text(rules, file->name, file->text, strlen(file->text), true, error))
+            return false;
+    const OwRewriteOptions options = {
+        .phase = OW_PHASE_TARGET,
+        .strict = strict,
+        .is_frozen = earlier->count ? is_claimed : NULL,
+        .data = earlier,
+    };
+    return ow_rewrite(model, rules, &options, NULL, error);
+}
+
+bool ow_apply_backend_rules(OwModel *model, const OwBackend *const *backends, size_t n_backends,
+                            bool strict, OwError **error)
+{
+    for (size_t i = 0; i < n_backends; i++) {
+        Rivals earlier = {backends, i};
+        if ((backends[i]->ops || backends[i]->rules) &&
+            !apply_rules(model, backends[i], &earlier, strict, error)) {
+            g_prefix_error(error, "backend '%s': ", backends[i]->name);
+            return false;
+        }
+    }
+    return true;
+}
