@@ -14,7 +14,7 @@ static const struct {
     {"Mul", 7}, {"Or", 7}, {"Pow", 7}, {"PRelu", 7}, {"Sub", 7}, {"Xor", 7},
     {"GRU", 7}, {"LSTM", 7}, {"RNN", 7},
     {"BatchNormalization", 14}, {"Clip", 11}, {"DFT", 20}, {"Dropout", 12}, {"GridSample", 20},
-    {"GroupNormalization", 21}, {"Pad", 11}, {"Resize", 11}, {"RoiAlign", 16}, {"Slice", 10},
+    {"GroupNormalization", 21}, {"HammingWindow", 29}, {"Pad", 11}, {"Resize", 11}, {"RoiAlign", 16}, {"Slice", 10},
     {"TopK", 10}, {"Upsample", 9},
     {"Hardmax", 13}, {"LogSoftmax", 13}, {"Softmax", 13},
     {"Split", 13}, {"Squeeze", 13}, {"Unsqueeze", 13}, {"ReduceSum", 13},
