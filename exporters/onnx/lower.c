@@ -130,6 +130,9 @@ static OwGraph *split_graph(const OwGraph *old, OwError **error)
     }
     if (!graph || !ow_graph_copy_nodes(graph, old, map, error))
         return NULL;
+    /* As in any nested graph, a node that does not fit is left untyped. */
+    for (OwNode *node = graph->first; node; node = node->next)
+        ow_node_infer(node, NULL, NULL);
     g_autoptr(GPtrArray) results = g_ptr_array_new();
     for (size_t i = 0; i < old->results->n_in; i++) {
         OwValue *copy = g_hash_table_lookup(map, old->results->in[i]);
