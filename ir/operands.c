@@ -15,8 +15,6 @@ OwInts ow_view_get_ints(const OwView *view)
 
 OwInts ow_fact_get_ints(const OwFact *fact)
 {
-    if (fact->constant && !ow_type_is_sparse(&fact->constant->view.type))
-        return ow_view_get_ints(&fact->constant->view);
     const int64_t count = fact->n_ints >= 0 ? fact->n_ints : ow_type_count(&fact->type);
     OwInts ints = {.count = count > OW_MAX_INTS ? -1 : (int)count};
     for (int i = 0; i < ints.count; i++)
@@ -159,7 +157,9 @@ OwDtype ow_infer_dtype(const OwInfer *infer, char letter)
 bool ow_infer_list(const OwInfer *infer, size_t index, OwInts *list, OwError **error)
 {
     const OwFact *fact = ow_infer_input(infer, index);
-    *list = fact ? ow_fact_get_ints(fact) : (OwInts){0};
+    *list = !fact            ? (OwInts){0}
+            : fact->constant ? ow_view_get_ints(&fact->constant->view)
+                             : ow_fact_get_ints(fact);
     if (!fact || (fact->type.rank <= 1 && ow_type_count(&fact->type) <= OW_MAX_INTS))
         return true;
     g_autofree char *expected =

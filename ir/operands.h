@@ -12,8 +12,8 @@ typedef struct OwInts {
     OwDim at[OW_MAX_INTS];
 } OwInts;
 
-/* A number that would pass for a symbol becomes the nearest one that does not. No size or index is
- * that far below zero, so it means the same. */
+/* For sizes and indices: a number that would pass for a symbol becomes the nearest one that does
+ * not, which is as far out of any range. */
 OwInts ow_view_get_ints(const OwView *view);
 OwInts ow_fact_get_ints(const OwFact *fact);
 /* Whether the count and every element are numbers. */

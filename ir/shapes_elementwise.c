@@ -101,22 +101,19 @@ static void follow_ints(const OwInfer *infer)
     const int64_t count = ow_type_count(&infer->out->type);
     if (!infer->symbols || count < 0 || count > OW_MAX_INTS || infer->n_in > MAX_INPUTS)
         return;
-    OwInts in[MAX_INPUTS];
+
     for (size_t k = 0; k < infer->n_in; k++) {
         const OwFact *fact = infer->in[k];
-        if (ow_may_be_float(fact) || fact->type.dtype == OW_U64)
-            return;
-        in[k] = ow_fact_get_ints(fact);
-        if (in[k].count != 1 && in[k].count != count)
+        if (ow_may_be_float(fact) ||
+            (fact->n_ints >= 0 && fact->n_ints != 1 && fact->n_ints != count))
             return;
     }
     OwInts result = {.count = (int)count};
     for (int i = 0; i < result.count; i++) {
         OwDim x[MAX_INPUTS] = {0};
         for (size_t k = 0; k < infer->n_in; k++) {
-            x[k] = in[k].at[in[k].count == 1 ? 0 : i];
-            if (x[k] == OW_DIM_UNKNOWN + 1) /* It may stand in for a number below it. */
-                x[k] = OW_DIM_UNKNOWN;
+            const OwFact *fact = infer->in[k];
+            x[k] = fact->n_ints < 0 ? OW_DIM_UNKNOWN : fact->ints[fact->n_ints == 1 ? 0 : i];
         }
         result.at[i] = compute(infer, x, infer->n_in);
     }

@@ -126,9 +126,11 @@ bool ow_infer_scatter_nd(const OwInfer *infer, OwError **error)
 /* Reads an input that holds one size. */
 static bool read_size(const OwInfer *infer, size_t index, OwDim *size, OwError **error)
 {
-    const OwInts ints = ow_fact_get_ints(infer->in[index]);
+    const OwFact *fact = infer->in[index];
+    const OwInts ints =
+        fact->constant ? ow_view_get_ints(&fact->constant->view) : ow_fact_get_ints(fact);
     *size = ints.count == 1 ? ints.at[0] : OW_DIM_UNKNOWN;
-    if (ow_may_be_scalar(infer->in[index]) && (!ow_dim_is_number(*size) || *size >= 0))
+    if (ow_may_be_scalar(fact) && (!ow_dim_is_number(*size) || *size >= 0))
         return true;
     return ow_infer_refuse(infer, "one size that is not negative", error);
 }

@@ -88,8 +88,7 @@ static OwDim count_float_range(const OwInfer *infer)
 
 static OwDim only_int(const OwFact *fact)
 {
-    const OwInts ints = ow_fact_get_ints(fact);
-    return ints.count == 1 ? ints.at[0] : OW_DIM_UNKNOWN;
+    return fact->n_ints == 1 ? fact->ints[0] : OW_DIM_UNKNOWN;
 }
 
 static OwDim count_integer_range(OwSymbols *symbols, OwDim start, OwDim limit, OwDim step)
@@ -155,7 +154,7 @@ static bool refuse_reshape(const OwInfer *infer, const OwInts *sizes, OwError **
 }
 
 /* Replaces the zeros that copy a size of `x`, and finds the -1. A symbolic size is taken to mean
- * itself, as exporters do, though at 0 it would copy too: that can only change an empty result. */
+ * itself, as exporters intend, though the size of an empty axis would copy too. */
 static bool resolve_sizes(const OwInfer *infer, OwInts *sizes, int *free_axis)
 {
     const OwType *x = &infer->in[0]->type;

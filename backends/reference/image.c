@@ -53,9 +53,11 @@ static float source_coordinate(const Stretch *s, int64_t index)
         return (i + 0.5f) / s->scale;
     if (g_str_equal(mode, "pytorch_half_pixel") && s->to == 1)
         return 0;
-    const float offset =
-        g_str_equal(mode, "half_pixel_symmetric") ? from / 2 * (1 - to / (s->scale * from)) : 0;
-    return offset + (i + 0.5f) / s->scale - 0.5f;
+    if (g_str_equal(mode, "half_pixel_symmetric")) {
+        const float offset = from / 2 * (1 - to / (s->scale * from));
+        return (float)((double)offset + ((double)i + 0.5) / (double)s->scale - 0.5);
+    }
+    return (i + 0.5f) / s->scale - 0.5f;
 }
 
 static int64_t nearest_index(const Stretch *s, double x)

@@ -24,7 +24,9 @@ typedef struct Layer {
 static double activate(const Layer *layer, int role, double x)
 {
     const OwActivation *f = &layer->functions[role];
-    x = x > layer->clip ? layer->clip : x < -layer->clip ? -layer->clip : x;
+    /* As in ONNX Runtime, the gates are clipped but the cell state is not. */
+    if (role < 2)
+        x = CLAMP(x, -layer->clip, layer->clip);
     return f->outer_scale * ow_apply_unary(f->id, f->inner_scale * x, f->alpha, f->beta) +
            f->offset;
 }

@@ -65,7 +65,7 @@ static bool reduce_floats(OwCall *call, OwOpId id)
     total_floats(call, id, shifts, totals);
     for (int64_t i = 0; i < count; i++) {
         if (id == OW_OP_REDUCE_MEAN)
-            totals[i] /= (double)each;
+            totals[i] /= (double)MAX(each, 1); /* ONNX Runtime has the mean of nothing as 0. */
         else if (id == OW_OP_REDUCE_L2)
             totals[i] = sqrt(totals[i]);
         else if (id == OW_OP_REDUCE_LOG_SUM || shifted)
