@@ -99,6 +99,16 @@ static OwWide power(bool real, OwWide base, double exponent)
     return result;
 }
 
+static OwWide divide(const Reduction *r, OwWide sum, double count)
+{
+    if (r->real)
+        return (OwWide){.real = sum.real / count};
+    if (r->dtype == OW_U64)
+        return (OwWide){.whole = sum.whole / to_count(count)};
+    return (OwWide){.whole = (uint64_t)((int64_t)sum.whole / (int64_t)MIN(count, 0x1p62))};
+}
+
+/* The mean of no elements is 0. */
 static void find_sums(const Reduction *r, bool mean)
 {
     const OwWide one = widen(r->dtype, 1);
@@ -113,13 +123,8 @@ static void find_sums(const Reduction *r, bool mean)
             r->real ? (OwWide){.real = absent} : (OwWide){.whole = to_count(absent)};
         if (absent > 0)
             ow_wide_add_product(r->real, &line->value, r->fill, times);
-        if (mean && r->real)
-            line->value.real /= r->length;
-        else if (mean && r->length > 0 && r->dtype == OW_U64)
-            line->value.whole /= to_count(r->length);
-        else if (mean && r->length > 0)
-            line->value.whole = (uint64_t)((int64_t)line->value.whole /
-                                           (int64_t)MIN(to_count(r->length), INT64_MAX));
+        if (mean && r->length > 0)
+            line->value = divide(r, line->value, r->length);
     }
 }
 
