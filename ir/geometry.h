@@ -69,14 +69,14 @@ bool ow_einsum_init(OwEinsum *einsum, OwSymbols *symbols, const char *equation,
 int ow_recurrent_gates(OwOpId id);
 
 /* An elementwise operator that a recurrent layer applies, with its parameters. */
-typedef struct OwActivation {
+typedef struct OwGateFunction {
     OwOpId id;
     double alpha, beta;
     double inner_scale, outer_scale, offset; /* outer_scale * op(inner_scale * x) + offset */
-} OwActivation;
+} OwGateFunction;
 
 /* The functions f, g and h of each direction. */
-bool ow_recurrent_activations(OwOpId id, const OwAttrs *attrs, OwActivation functions[2][3],
+bool ow_recurrent_activations(OwOpId id, const OwAttrs *attrs, OwGateFunction functions[2][3],
                               OwError **error);
 
 G_END_DECLS

@@ -41,13 +41,13 @@ static double take_parameter(const OwAttrs *attrs, const char *name, size_t *tak
 }
 
 static bool find_activation(const OwAttrs *attrs, const char *name, size_t taken[2],
-                            OwActivation *function, OwError **error)
+                            OwGateFunction *function, OwError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(named_activations); i++) {
         const NamedActivation *named = &named_activations[i];
         if (g_ascii_strcasecmp(name, named->name) != 0)
             continue;
-        *function = (OwActivation){.id = named->id, .inner_scale = 1, .outer_scale = 1};
+        *function = (OwGateFunction){.id = named->id, .inner_scale = 1, .outer_scale = 1};
         if (named->n_parameters >= 1)
             function->alpha = take_parameter(attrs, "activation_alpha", &taken[0], named->alpha);
         if (named->n_parameters == 2)
@@ -62,7 +62,7 @@ static bool find_activation(const OwAttrs *attrs, const char *name, size_t taken
     return ow_fail(error, OW_ERROR_UNSUPPORTED, "the activation \"%s\" is not supported", name);
 }
 
-bool ow_recurrent_activations(OwOpId id, const OwAttrs *attrs, OwActivation functions[2][3],
+bool ow_recurrent_activations(OwOpId id, const OwAttrs *attrs, OwGateFunction functions[2][3],
                               OwError **error)
 {
     const int per_direction = MAX(ow_recurrent_gates(id) - 1, 1);
@@ -86,7 +86,7 @@ bool ow_infer_recurrent(const OwInfer *infer, OwError **error)
 {
     enum { X, W, R, BIAS, LENGTHS, HIDDEN, CELL, PEEPHOLES };
     OwSymbols *symbols = infer->symbols;
-    OwActivation functions[2][3];
+    OwGateFunction functions[2][3];
     if (!ow_infer_choice(infer, "direction", "forward, reverse, bidirectional", error) ||
         !ow_recurrent_activations(infer->op->id, infer->attrs, functions, error))
         return false;

@@ -15,7 +15,7 @@ typedef struct Layer {
     double clip;
 
     int64_t direction;
-    const OwActivation *functions;
+    const OwGateFunction *functions;
     OwView inputs;      /* [steps * batch, width], in the order of x: x W^T and its bias. */
     OwView recurrences; /* [batch, width]: h R^T and its bias. */
     OwView h, c;        /* [batch, hidden]. A GRU keeps its reset state in `c`. */
@@ -23,7 +23,7 @@ typedef struct Layer {
 
 static double activate(const Layer *layer, int role, double x)
 {
-    const OwActivation *f = &layer->functions[role];
+    const OwGateFunction *f = &layer->functions[role];
     /* As in ONNX Runtime, the gates are clipped but the cell state is not. */
     if (role < 2)
         x = CLAMP(x, -layer->clip, layer->clip);
@@ -236,7 +236,7 @@ bool ow_reference_recurrent(OwCall *call, OwOpId id)
     for (size_t k = 0; k < call->node->n_outputs; k++)
         ow_lane_fill(ow_lane(&call->outputs[k], 0, 1), NULL, call->outputs[k].count);
 
-    OwActivation functions[2][3];
+    OwGateFunction functions[2][3];
     ow_recurrent_activations(id, &call->node->attrs, functions, NULL);
     for (; layer.direction < layer.directions; layer.direction++) {
         layer.functions = functions[layer.direction];
