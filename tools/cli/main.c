@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -103,6 +104,8 @@ static Status run_command_line(char **words, GError **error)
 
 int main(int argc, char **argv)
 {
+    /* Output is UTF-8 in every locale, and GLib's help is to know. */
+    setlocale(LC_CTYPE, "C.UTF-8"); /* NOLINT(concurrency-mt-unsafe): there is one thread yet. */
     /* Both are to end as errors, after which temporary files are removed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
