@@ -52,6 +52,13 @@ typedef struct OwConstraint {
     OwExpr *dtype, *dims, *fill;
 } OwConstraint;
 
+/* `constraint` may be NULL. */
+static inline bool ow_constraint_is_sparse(const OwConstraint *constraint)
+{
+    return constraint &&
+           (constraint->klass == OW_CLASS_SPARSE || constraint->klass == OW_CLASS_FORMAT);
+}
+
 typedef struct OwAttrExpr {
     char *name;
     OwExpr *value;
@@ -78,6 +85,12 @@ struct OwExpr {
     const OwFunction *function;
     const struct OwBuiltin *builtin;
 };
+
+/* What a BIND names; any other expression itself. */
+static inline const OwExpr *ow_expr_unbind(const OwExpr *expr)
+{
+    return expr->kind == OW_EXPR_BIND ? expr->args[0] : expr;
+}
 
 /* `name = expr;` steps, which are BINDs, and then the results. */
 typedef struct OwBody {
@@ -138,12 +151,17 @@ typedef struct OwRule {
     void *native_data;
     char *variant;    /* What the `for` variables stand for, as in "f = Cos"; or NULL. */
     OwExpr *promised; /* A LIST of constrained NAMEs: the results of a `signature`; or NULL. */
+    bool grouped; /* Its operator comes from a `for` over a whole group, such as `elementwise`. */
+    const char *source; /* The text of a user's file, for messages; or NULL. */
     size_t n_examples;
     OwExample *examples;
 } OwRule;
 
 OwRuleSet *ow_rule_set_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRuleSet, ow_rule_set_unref)
+
+/* A set that shares the operators of `rules`, and those of its rules for which `keep` is true. */
+OwRuleSet *ow_rule_set_new_subset(OwRuleSet *rules, bool (*keep)(const OwRule *rule));
 
 /* Adds all of an XML or JSON rule file, or nothing. It may use what earlier files declared. */
 bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, size_t length,
@@ -160,6 +178,11 @@ void ow_rule_set_add_op(OwRuleSet *rules, const OwOp *op);
 /* Has `destroy(data)` called when the set is freed. */
 void ow_rule_set_keep(OwRuleSet *rules, void *data, GDestroyNotify destroy);
 
+/* For each of a user's rules that can never fire, a message in the form of an error's. */
+GPtrArray *ow_rule_set_find_dead_rules(const OwRuleSet *rules);
+
+/* How many rules from that index on come from one `for`; 1 if it has none. */
+size_t ow_rule_set_count_variants(const OwRuleSet *rules, size_t first);
 /* Of OwRule, in the order in which they were added. */
 const GPtrArray *ow_rule_set_get_rules(const OwRuleSet *rules);
 /* Of OwOp: every declared operator. */

@@ -20,6 +20,26 @@ OW_API bool ow_rule_set_add_path(OwRuleSet *rules, const char *path, OwError **e
 /* Turns off every rule of that name. It is an error if there is none. */
 OW_API bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error);
 
+/* As JSON: each rule with its phase, priority, place and description. */
+OW_API char *ow_rule_set_describe(const OwRuleSet *rules);
+
+/* As JSON: those of the added rules that can never fire, each with the place and the cause. */
+OW_API char *ow_rule_set_lint(const OwRuleSet *rules);
+
+/* Runs small random graphs from before and after each added rule on the reference backend, or does
+ * that for the shipped simplify and sparsify rules if `shipped` is set. As JSON: which of them
+ * passed, which failed and on what input, and which could not be exercised. The same set always
+ * gives the same result. `observer` may be NULL, and gets a pass for each rule. */
+OW_API char *ow_rule_set_check(OwRuleSet *rules, bool shipped, OwObserver observer,
+                               void *observer_data, OwError **error);
+
+/* Like ow_model_sparsify, but without the shipped sparsify rules, to show what the added ones do. */
+OW_API OwModel *ow_model_apply_rules(const OwModel *model, const OwSparsifyOptions *options,
+                                     OwError **error);
+
+/* How the text forms of two models differ, as the hunks of a unified diff; "" if they do not. */
+OW_API char *ow_model_diff(const OwModel *before, const OwModel *after);
+
 #ifdef __cplusplus
 }
 #endif

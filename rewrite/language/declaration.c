@@ -14,7 +14,7 @@ typedef struct Reader {
 } Reader;
 
 #define fail(reader, place, ...)                                                                   \
-    ow_source_fail(&(reader)->resolver.unit->source, place, (reader)->resolver.error, __VA_ARGS__)
+    ow_rule_source_fail(&(reader)->resolver.unit->source, place, (reader)->resolver.error, __VA_ARGS__)
 
 const OwDeclaration *ow_op_get_declaration(const OwOp *op)
 {
@@ -62,8 +62,7 @@ static bool read_inputs(Reader *reader, const OwItem *item)
         *letters++ = (char)(spread || input->optional ? g_ascii_tolower(letter) : letter);
         if (spread)
             *letters = '*';
-        const OwClass klass = input->constraint ? input->constraint->klass : OW_CLASS_ANY;
-        if (klass == OW_CLASS_SPARSE || klass == OW_CLASS_FORMAT)
+        if (ow_constraint_is_sparse(input->constraint))
             declaration->op.traits |= OW_TRAIT_SPARSE;
         ow_expr_append(reader->text, input);
         g_string_append(reader->text, "; ");

@@ -68,28 +68,28 @@ static const OwField root_fields[] = {
 
 const OwField ow_document_root = {"rules", "rules", ONE, root_fields};
 
-OwItem *ow_document_read(OwSource *source, OwError **error)
+OwItem *ow_document_read(OwRuleSource *source, OwError **error)
 {
     const size_t start = strspn(source->text, " \t\n");
     if (source->text[start] == '<')
         return ow_document_read_xml(source, error);
     if (source->text[start] == '{')
         return ow_document_read_json(source, error);
-    ow_source_set_error(source, ow_source_locate(source, start), error,
+    ow_rule_source_set_error(source, ow_rule_source_locate(source, start), error,
                         "not a rule file, which starts with <rules> in XML or with { in JSON");
     return NULL;
 }
 
-OwItem *ow_item_add(OwSource *source, OwItem *parent, const OwField *field, size_t offset,
+OwItem *ow_item_add(OwRuleSource *source, OwItem *parent, const OwField *field, size_t offset,
                     OwError **error)
 {
     OwItem *item = ow_arena_new(&source->scratch, OwItem, 1);
     item->field = field;
-    item->place = ow_source_locate(source, offset);
+    item->place = ow_rule_source_locate(source, offset);
     if (!parent)
         return item;
     if (!(field->flags & OW_FIELD_REPEATS) && ow_item_find(parent, field->name)) {
-        ow_source_set_error(source, item->place, error, "a %s has only one '%s'; remove the other",
+        ow_rule_source_set_error(source, item->place, error, "a %s has only one '%s'; remove the other",
                             parent->field->name, field->name);
         return NULL;
     }

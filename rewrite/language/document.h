@@ -30,12 +30,12 @@ typedef struct OwItem {
 } OwItem;
 
 /* These return the root, in the source's scratch, with every required field present. */
-OwItem *ow_document_read(OwSource *source, OwError **error);
-OwItem *ow_document_read_xml(OwSource *source, OwError **error);
-OwItem *ow_document_read_json(OwSource *source, OwError **error);
+OwItem *ow_document_read(OwRuleSource *source, OwError **error);
+OwItem *ow_document_read_xml(OwRuleSource *source, OwError **error);
+OwItem *ow_document_read_json(OwRuleSource *source, OwError **error);
 
 /* For the readers. `parent` is NULL for the root; a second item of a single field is an error. */
-OwItem *ow_item_add(OwSource *source, OwItem *parent, const OwField *field, size_t offset,
+OwItem *ow_item_add(OwRuleSource *source, OwItem *parent, const OwField *field, size_t offset,
                     OwError **error);
 /* The first required field that `item` lacks, or NULL. */
 const OwField *ow_item_find_missing(const OwItem *item);

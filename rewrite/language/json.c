@@ -9,13 +9,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free)
 
 typedef struct Reader {
-    OwSource *source;
+    OwRuleSource *source;
     size_t offset; /* Just after the last string that was paired. */
     OwError **error;
 } Reader;
 
 #define fail(reader, offset, ...)                                                                  \
-    ow_source_fail((reader)->source, ow_source_locate((reader)->source, offset), (reader)->error,  \
+    ow_rule_source_fail((reader)->source, ow_rule_source_locate((reader)->source, offset), (reader)->error,  \
                    __VA_ARGS__)
 
 /* Moves past the next string, and returns the offset of its first character. */
@@ -69,7 +69,7 @@ static bool check_keys(Reader *reader)
 
 static bool read_string(Reader *reader, json_object *value, OwSnippet *snippet)
 {
-    OwSource *source = reader->source;
+    OwRuleSource *source = reader->source;
     const char *text = json_object_get_string(value);
     const size_t length = (size_t)json_object_get_string_len(value);
     size_t raw = pass_string(reader);
@@ -160,7 +160,7 @@ static bool read_member(Reader *reader, OwItem *item, const char *key, json_obje
         for (field = item->field->fields; field->name; field++)
             g_ptr_array_add(keys, (char *)field->json_name);
         return fail(reader, offset, "unknown key '%s'%s", key,
-                    ow_source_suggest(reader->source, key, keys, "remove it"));
+                    ow_rule_source_suggest(reader->source, key, keys, "remove it"));
     }
     if (!value)
         return true;
@@ -181,7 +181,7 @@ static bool read_object(Reader *reader, OwItem *item, json_object *object)
             return false;
     }
     const OwField *missing = ow_item_find_missing(item);
-    return !missing || ow_source_fail(reader->source, item->place, reader->error,
+    return !missing || ow_rule_source_fail(reader->source, item->place, reader->error,
                                       "this object needs the key \"%s\"", missing->json_name);
 }
 
@@ -200,7 +200,7 @@ static bool fail_malformed(Reader *reader, json_tokener *tokener)
                 json_tokener_error_desc(json_tokener_get_error(tokener)));
 }
 
-OwItem *ow_document_read_json(OwSource *source, OwError **error)
+OwItem *ow_document_read_json(OwRuleSource *source, OwError **error)
 {
     const size_t start = strcspn(source->text, "{");
     Reader reader = {source, start + 1, error};

@@ -103,34 +103,34 @@ static void unquote(char *text)
     *out = '\0';
 }
 
-static void report(OwSource *source, const OwRuleToken *token, const char *c, OwError **error)
+static void report(OwRuleSource *source, const OwRuleToken *token, const char *c, OwError **error)
 {
     if (token->kind == OW_RULE_TOKEN_STRING)
-        ow_source_set_error(source, token->place, error,
+        ow_rule_source_set_error(source, token->place, error,
                             "this string is not closed, or has an escape other than "
                             "\\\\ \\\" \\' \\n \\t");
     else if (token->kind != OW_RULE_TOKEN_SIGN)
-        ow_source_set_error(source, token->place, error, "this is neither a number nor a name");
+        ow_rule_source_set_error(source, token->place, error, "this is neither a number nor a name");
     else if (strchr("&|!", *c))
-        ow_source_set_error(source, token->place, error, "write '%s' in place of '%c'",
+        ow_rule_source_set_error(source, token->place, error, "write '%s' in place of '%c'",
                             *c == '&'   ? "and"
                             : *c == '|' ? "or"
                                         : "not",
                             *c);
     else
-        ow_source_set_error(source, token->place, error,
+        ow_rule_source_set_error(source, token->place, error,
                             "the character '%.*s' (U+%04X) has no meaning here; remove it",
                             (int)(g_utf8_next_char(c) - c), c, g_utf8_get_char(c));
 }
 
-const OwRuleToken *ow_lex_rule(OwSource *source, const OwSnippet *snippet, OwError **error)
+const OwRuleToken *ow_lex_rule(OwRuleSource *source, const OwSnippet *snippet, OwError **error)
 {
     g_autoptr(GArray) tokens = g_array_sized_new(false, false, sizeof(OwRuleToken), 64);
     OwRuleToken token;
     const char *c = snippet->text;
     do {
         c = skip_blanks(c);
-        token.place = ow_source_locate(source, ow_snippet_origin(snippet, c - snippet->text));
+        token.place = ow_rule_source_locate(source, ow_snippet_origin(snippet, c - snippet->text));
         const char *end = scan(c, &token.kind);
         if (!end) {
             report(source, &token, c, error);

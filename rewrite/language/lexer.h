@@ -22,7 +22,7 @@ typedef struct OwRuleToken {
 } OwRuleToken;
 
 /* The tokens, up to and with an END, in the source's scratch. */
-const OwRuleToken *ow_lex_rule(OwSource *source, const OwSnippet *snippet, OwError **error);
+const OwRuleToken *ow_lex_rule(OwRuleSource *source, const OwSnippet *snippet, OwError **error);
 
 G_END_DECLS
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 typedef struct Parser {
-    OwSource *source;
+    OwRuleSource *source;
     OwArena *arena;
     const OwRuleToken *token;
     int depth;
@@ -40,7 +40,7 @@ void ow_expr_add_attr(OwArena *arena, OwExpr *expr, const char *name, OwExpr *va
 
 /* Tokens and helpers. */
 
-#define fail(p, place, ...) (ow_source_set_error((p)->source, place, (p)->error, __VA_ARGS__), NULL)
+#define fail(p, place, ...) (ow_rule_source_set_error((p)->source, place, (p)->error, __VA_ARGS__), NULL)
 
 static bool is(const OwRuleToken *token, const char *text)
 {
@@ -528,7 +528,7 @@ static OwExpr *parse_constraint(Parser *p, OwExpr *name, Production part, Produc
         return NULL;
     if (!is(p->token, "fill"))
         return name;
-    if (constraint->klass != OW_CLASS_SPARSE && constraint->klass != OW_CLASS_FORMAT)
+    if (!ow_constraint_is_sparse(constraint))
         return fail(p, p->token->place, "only a sparse value has a fill, as in 'x: sparse fill c'");
     p->token++;
     constraint->fill = part(p);
@@ -734,7 +734,7 @@ static OwExpr *parse_literals(Parser *p)
     return parse_items(p, start(p, OW_EXPR_LIST), parse_literal, ",", "");
 }
 
-OwExpr *ow_parse_rule(OwSource *source, OwArena *arena, const OwSnippet *snippet, OwSyntax syntax,
+OwExpr *ow_parse_rule(OwRuleSource *source, OwArena *arena, const OwSnippet *snippet, OwSyntax syntax,
                       OwError **error)
 {
     static const Production productions[] = {

@@ -25,7 +25,7 @@ typedef enum OwSyntax {
 } OwSyntax;
 
 /* The tree lies in `arena`. */
-OwExpr *ow_parse_rule(OwSource *source, OwArena *arena, const OwSnippet *snippet, OwSyntax syntax,
+OwExpr *ow_parse_rule(OwRuleSource *source, OwArena *arena, const OwSnippet *snippet, OwSyntax syntax,
                       OwError **error);
 
 /* These build such trees. `text` is not copied. */

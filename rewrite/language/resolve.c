@@ -10,7 +10,7 @@ enum { MAX_SLOTS = 2000, MAX_SIZE = 1000 * 1000, MAX_ARENA_SIZE = 256 * 1000 * 1
 typedef OwExpr *(*Resolve)(OwResolver *r, const OwExpr *parsed);
 
 #define fail(r, expr, ...)                                                                         \
-    (ow_source_set_error(&(r)->unit->source, ow_expr_place(expr), (r)->error, __VA_ARGS__), NULL)
+    (ow_rule_source_set_error(&(r)->unit->source, ow_expr_place(expr), (r)->error, __VA_ARGS__), NULL)
 
 /* Copying. */
 
@@ -123,7 +123,7 @@ static OwExpr *fail_unbound(OwResolver *r, const OwExpr *name)
     for (const OwScopeEntry *entry = r->scope; entry; entry = entry->outer)
         g_ptr_array_add(names, (char *)entry->name);
     return fail(r, name, "nothing binds '%s'%s", name->text,
-                ow_source_suggest(&r->unit->source, name->text, names, "bind it or fix the name"));
+                ow_rule_source_suggest(&r->unit->source, name->text, names, "bind it or fix the name"));
 }
 
 /* Calls. */
@@ -157,7 +157,7 @@ static OwExpr *fail_unknown_callee(OwResolver *r, const OwExpr *call)
     const bool lower = is_builtin_name(call->text);
     return fail(
         r, call, "unknown %s '%s'%s", lower ? "function" : "operator", call->text,
-        ow_source_suggest(&r->unit->source, call->text, names,
+        ow_rule_source_suggest(&r->unit->source, call->text, names,
                           lower ? "define it as a 'function'" : "declare it as an 'operator'"));
 }
 
@@ -242,7 +242,7 @@ static bool check_attr(OwResolver *r, const OwExpr *call, const OwAttrExpr *attr
     for (spec = call->op->attrs; spec->attr.name; spec++)
         g_ptr_array_add(names, (char *)spec->attr.name);
     return fail(r, attr->value, "%s has no attribute '%s'%s", call->text, attr->name,
-                ow_source_suggest(&r->unit->source, attr->name, names, "remove it"));
+                ow_rule_source_suggest(&r->unit->source, attr->name, names, "remove it"));
 }
 
 /* A call of a `for` variable may pass optional inputs that only some of its operators have. */

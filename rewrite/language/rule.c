@@ -15,7 +15,7 @@ typedef struct Draft {
 } Draft;
 
 #define fail(draft, place, ...)                                                                    \
-    ow_source_fail(&(draft)->unit->source, place, (draft)->error, __VA_ARGS__)
+    ow_rule_source_fail(&(draft)->unit->source, place, (draft)->error, __VA_ARGS__)
 
 /* Parsing. */
 
@@ -52,7 +52,7 @@ static bool is_graph(const char *text)
 
 static bool read_example(Draft *draft, const OwItem *item, OwExample *example)
 {
-    OwSource *source = &draft->unit->source;
+    OwRuleSource *source = &draft->unit->source;
     OwArena *arena = &draft->unit->own.arena;
     const OwSnippet *given = &ow_item_find(item, "given")->value;
     const OwItem *expect = ow_item_find(item, "expect");
@@ -165,11 +165,6 @@ static void expand_signature(Draft *draft, const OwResolver *r)
     ow_expr_add_arg(scratch, draft->emit, use);
 }
 
-static bool is_sparse_class(const OwConstraint *type)
-{
-    return type->klass == OW_CLASS_SPARSE || type->klass == OW_CLASS_FORMAT;
-}
-
 /* Whether a declaration rules the promised format out. `rules check` tries the other targets. */
 static bool contradicts(const OwOp *op, size_t index, const OwConstraint *promised)
 {
@@ -177,7 +172,7 @@ static bool contradicts(const OwOp *op, size_t index, const OwConstraint *promis
     if (!declaration || index >= declaration->n_results || promised->klass == OW_CLASS_ANY)
         return false;
     const OwConstraint *declared = &declaration->results[index];
-    return is_sparse_class(declared) != is_sparse_class(promised) ||
+    return ow_constraint_is_sparse(declared) != ow_constraint_is_sparse(promised) ||
            (promised->klass == OW_CLASS_FORMAT && declared->format != promised->format);
 }
 
@@ -197,15 +192,10 @@ static bool resolve_promise(Draft *draft, OwResolver *r, OwRule *rule)
 
 /* Resolving. */
 
-static const OwExpr *get_call(const OwExpr *root)
-{
-    return root->kind == OW_EXPR_BIND ? root->args[0] : root;
-}
-
 static bool resolve_roots(Draft *draft, OwResolver *r, OwRule *rule)
 {
     for (size_t i = 0; i < draft->match->n_args; i++)
-        if (get_call(draft->match->args[i])->kind != OW_EXPR_CALL)
+        if (ow_expr_unbind(draft->match->args[i])->kind != OW_EXPR_CALL)
             return fail(draft, ow_expr_place(draft->match->args[i]),
                         "a match starts with an operator, as in Relu(x)");
     const OwExpr *roots = ow_resolve_pattern(r, draft->match);
@@ -213,7 +203,7 @@ static bool resolve_roots(Draft *draft, OwResolver *r, OwRule *rule)
         return false;
     rule->n_roots = roots->n_args;
     rule->roots = roots->args;
-    rule->root_op = get_call(rule->roots[0])->text;
+    rule->root_op = ow_expr_unbind(rule->roots[0])->text;
     return true;
 }
 
@@ -236,7 +226,7 @@ static bool check_emit_count(Draft *draft, const OwRule *rule)
 {
     size_t most = 0;
     for (size_t i = 0; i < rule->n_roots; i++) {
-        const OwOp *op = get_call(rule->roots[i])->op;
+        const OwOp *op = ow_expr_unbind(rule->roots[i])->op;
         most += op ? (size_t)op->max_outputs : rule->emit.n_results;
     }
     if (rule->emit.n_results <= most)
@@ -308,6 +298,7 @@ static bool add_elementwise_rules(Draft *draft, const OwExpr *group)
     const OwExpr *pattern = draft->signature ? draft->signature->args[0] : draft->match;
     const char *variable = draft->loop->args[0]->args[0]->text;
     bool any = false;
+    draft->rule.grouped = true;
     for (const OwOp *op = ow_op_table + OW_OP_FOREIGN + 1; op < ow_op_table + OW_N_OPS; op++) {
         if (!(op->traits & OW_TRAIT_ELEMENTWISE) || !fits_pattern(pattern, variable, op, 0))
             continue;
@@ -318,6 +309,7 @@ static bool add_elementwise_rules(Draft *draft, const OwExpr *group)
             return false;
         any = true;
     }
+    draft->rule.grouped = false;
     return any || fail(draft, ow_expr_place(group), "no elementwise operator fits the match");
 }
 

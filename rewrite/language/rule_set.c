@@ -51,16 +51,25 @@ void ow_rule_set_keep(OwRuleSet *rules, void *data, GDestroyNotify destroy)
         g_array_append_val(rules->kept, kept);
 }
 
-static void take_definitions(OwDefinitions *all, OwDefinitions *added)
+static void share_names(OwDefinitions *all, const OwDefinitions *added)
 {
-    g_ptr_array_extend(all->rules, added->rules, NULL, NULL);
     for (guint i = 0; i < added->ops->len; i++)
         ow_definitions_add_op(all, added->ops->pdata[i]);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, added->functions);
     for (void *name, *function; g_hash_table_iter_next(&iter, &name, &function);)
         g_hash_table_insert(all->functions, name, function);
-    ow_arena_take(&all->arena, &added->arena);
+}
+
+OwRuleSet *ow_rule_set_new_subset(OwRuleSet *rules, bool (*keep)(const OwRule *rule))
+{
+    OwRuleSet *subset = ow_rule_set_new();
+    ow_rule_set_keep(subset, ow_rule_set_ref(rules), (GDestroyNotify)ow_rule_set_unref);
+    share_names(&subset->all, &rules->all);
+    for (guint i = 0; i < rules->all.rules->len; i++)
+        if (keep(rules->all.rules->pdata[i]))
+            g_ptr_array_add(subset->all.rules, rules->all.rules->pdata[i]);
+    return subset;
 }
 
 bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, size_t length,
@@ -70,9 +79,12 @@ bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, 
     if (!ow_unit_init(&unit, &rules->all, file, length ? text : "", length, error))
         return false;
     unit.prototype.shipped = shipped;
+    unit.prototype.source = shipped ? NULL : ow_arena_strdup(&unit.own.arena, unit.source.text);
     if (!ow_unit_read(&unit, error))
         return false;
-    take_definitions(&rules->all, &unit.own);
+    g_ptr_array_extend(rules->all.rules, unit.own.rules, NULL, NULL);
+    share_names(&rules->all, &unit.own);
+    ow_arena_take(&rules->all.arena, &unit.own.arena);
     return true;
 }
 
@@ -175,6 +187,16 @@ bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error)
                        nearest);
     return ow_fail(error, OW_ERROR_ARGUMENT,
                    "there is no rule '%s'; `openwork rules list` names them all", name);
+}
+
+size_t ow_rule_set_count_variants(const OwRuleSet *rules, size_t first)
+{
+    OwRule *const *all = (OwRule **)rules->all.rules->pdata;
+    size_t end = first + 1;
+    /* They share the very string. */
+    while (end < rules->all.rules->len && all[end]->name == all[first]->name)
+        end++;
+    return end - first;
 }
 
 const GPtrArray *ow_rule_set_get_rules(const OwRuleSet *rules)

@@ -34,8 +34,9 @@ static char *find_encoding(const char *text, size_t length)
     return find_declared_encoding(text, length);
 }
 
-static void copy_lines(OwSource *source, const char *text, size_t length)
+void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const char *text, size_t length)
 {
+    *source = (OwRuleSource){.file = file};
     size_t i = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     size_t n = 0;
     source->text = g_malloc(length + 1);
@@ -54,10 +55,10 @@ static void copy_lines(OwSource *source, const char *text, size_t length)
     source->length = n;
 }
 
-bool ow_source_init(OwSource *source, const char *file, const char *text, size_t length,
+bool ow_rule_source_init(OwRuleSource *source, const char *file, const char *text, size_t length,
                     OwError **error)
 {
-    *source = (OwSource){.file = file};
+    *source = (OwRuleSource){.file = file};
     if (length > MAX_FILE_SIZE)
         return ow_fail(error, OW_ERROR_LIMIT, "%s: a rule file may have at most %d MB; split it",
                        file, MAX_FILE_SIZE / 1000000);
@@ -69,22 +70,22 @@ bool ow_source_init(OwSource *source, const char *file, const char *text, size_t
             return ow_fail(error, OW_ERROR_RULE,
                            "%s: cannot be read as text; save the rules as UTF-8", file);
     }
-    copy_lines(source, converted ? converted : text, length);
+    ow_rule_source_init_decoded(source, file, converted ? converted : text, length);
     const char *end;
     if (!g_utf8_validate_len(source->text, source->length, &end))
-        return ow_source_fail(source, ow_source_locate(source, end - source->text), error,
+        return ow_rule_source_fail(source, ow_rule_source_locate(source, end - source->text), error,
                               "this byte is not UTF-8 text; save the rules as UTF-8");
     return true;
 }
 
-void ow_source_clear(OwSource *source)
+void ow_rule_source_clear(OwRuleSource *source)
 {
     g_clear_pointer(&source->text, g_free);
     g_clear_pointer(&source->lines, g_array_unref);
     ow_arena_clear(&source->scratch);
 }
 
-OwPlace ow_source_locate(const OwSource *source, size_t offset)
+OwPlace ow_rule_source_locate(const OwRuleSource *source, size_t offset)
 {
     unsigned low = 0, high = source->lines->len;
     while (high - low > 1) {
@@ -105,7 +106,7 @@ static int append_printable(GString *out, const char *text, size_t length)
     return count;
 }
 
-static void append_excerpt(GString *out, const OwSource *source, OwPlace place)
+static void append_excerpt(GString *out, const OwRuleSource *source, OwPlace place)
 {
     const char *line = source->text + g_array_index(source->lines, size_t, place.line - 1);
     const size_t length = strcspn(line, "\n");
@@ -118,7 +119,7 @@ static void append_excerpt(GString *out, const OwSource *source, OwPlace place)
     g_string_append_printf(out, "\n    %*s^", width, "");
 }
 
-void ow_source_set_error(const OwSource *source, OwPlace place, OwError **error, const char *format,
+void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError **error, const char *format,
                          ...)
 {
     va_list args;
@@ -135,7 +136,7 @@ void ow_source_set_error(const OwSource *source, OwPlace place, OwError **error,
     g_set_error_literal(error, OW_ERROR, OW_ERROR_RULE, out->str);
 }
 
-const char *ow_source_suggest(OwSource *source, const char *name, const GPtrArray *names,
+const char *ow_rule_source_suggest(OwRuleSource *source, const char *name, const GPtrArray *names,
                               const char *otherwise)
 {
     const char *nearest = ow_nearest_name(name, (const char *const *)names->pdata, names->len);

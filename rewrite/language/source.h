@@ -7,14 +7,14 @@
 
 G_BEGIN_DECLS
 
-typedef struct OwSource {
+typedef struct OwRuleSource {
     const char *file;
     char *text; /* UTF-8 without a byte order mark, whose lines end in \n. */
     size_t length;
     GArray *lines;       /* The offset at which each starts, as size_t. */
     const char *subject; /* What errors are about, such as "rule 'spmm'"; or NULL. */
     OwArena scratch;     /* For what is needed only while the file is read. */
-} OwSource;
+} OwRuleSource;
 
 /* Both count from 1, the column in bytes. */
 typedef struct OwPlace {
@@ -29,12 +29,14 @@ typedef struct OwSnippet {
 } OwSnippet;
 
 /* Decodes `text`. The source must be cleared after a failure too. */
-bool ow_source_init(OwSource *source, const char *file, const char *text, size_t length,
+bool ow_rule_source_init(OwRuleSource *source, const char *file, const char *text, size_t length,
                     OwError **error);
-void ow_source_clear(OwSource *source);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OwSource, ow_source_clear)
+/* The same for text that is known to be UTF-8. */
+void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const char *text, size_t length);
+void ow_rule_source_clear(OwRuleSource *source);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OwRuleSource, ow_rule_source_clear)
 
-OwPlace ow_source_locate(const OwSource *source, size_t offset);
+OwPlace ow_rule_source_locate(const OwRuleSource *source, size_t offset);
 
 static inline size_t ow_snippet_origin(const OwSnippet *snippet, size_t index)
 {
@@ -42,13 +44,13 @@ static inline size_t ow_snippet_origin(const OwSnippet *snippet, size_t index)
 }
 
 /* Sets an OW_ERROR_RULE of "file:line:column: subject: message", the line, and a caret. */
-void ow_source_set_error(const OwSource *source, OwPlace place, OwError **error, const char *format,
+void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError **error, const char *format,
                          ...) G_GNUC_PRINTF(4, 5);
-#define ow_source_fail(source, place, error, ...)                                                  \
-    (ow_source_set_error(source, place, error, __VA_ARGS__), false)
+#define ow_rule_source_fail(source, place, error, ...)                                                  \
+    (ow_rule_source_set_error(source, place, error, __VA_ARGS__), false)
 
 /* "; did you mean 'x'?" for the nearest of `names`, else "; " and `otherwise`. In the scratch. */
-const char *ow_source_suggest(OwSource *source, const char *name, const GPtrArray *names,
+const char *ow_rule_source_suggest(OwRuleSource *source, const char *name, const GPtrArray *names,
                               const char *otherwise);
 
 /* For sorting an array of strings. */

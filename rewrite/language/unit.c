@@ -37,12 +37,12 @@ bool ow_unit_init(OwUnit *unit, const OwDefinitions *earlier, const char *file, 
     *unit = (OwUnit){.earlier = earlier};
     ow_definitions_init(&unit->own);
     unit->prototype.file = ow_arena_strdup(&unit->own.arena, file);
-    return ow_source_init(&unit->source, file, text, length, error);
+    return ow_rule_source_init(&unit->source, file, text, length, error);
 }
 
 void ow_unit_clear(OwUnit *unit)
 {
-    ow_source_clear(&unit->source);
+    ow_rule_source_clear(&unit->source);
     ow_definitions_clear(&unit->own);
 }
 
@@ -84,7 +84,7 @@ static bool read_phase(OwUnit *unit, const OwItem *item, OwError **error)
         if (strcmp(item->value.text, ow_phase_name(phase)) == 0)
             return true;
     }
-    return ow_source_fail(&unit->source, item->place, error,
+    return ow_rule_source_fail(&unit->source, item->place, error,
                           "there is no phase '%s'; write import, simplify, sparsify or target",
                           item->value.text);
 }
@@ -102,7 +102,7 @@ static bool declare_function(OwUnit *unit, const OwItem *item, OwError **error)
         defined->parameters[i] = ow_arena_strdup(&unit->own.arena, defined->heading->args[i]->text);
     ow_unit_set_subject(unit, "function", name);
     if (!g_hash_table_insert(unit->own.functions, name, defined))
-        return ow_source_fail(&unit->source, item->place, error,
+        return ow_rule_source_fail(&unit->source, item->place, error,
                               "the file defines it twice; rename one");
     defined->body = ow_unit_parse(unit, ow_item_find(item, "body"), OW_SYNTAX_BODY, error);
     return defined->body;
@@ -143,10 +143,10 @@ static bool check_rule_names(OwUnit *unit, const OwItem *root, OwError **error)
         const OwItem *name = ow_item_find(item, "name");
         const char *text = name->value.text;
         if (!*text || text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.")])
-            return ow_source_fail(&unit->source, name->place, error,
+            return ow_rule_source_fail(&unit->source, name->place, error,
                                   "a rule's name is made of letters, digits, '-', '_' and '.'");
         if (!g_hash_table_add(seen, (char *)text))
-            return ow_source_fail(&unit->source, name->place, error,
+            return ow_rule_source_fail(&unit->source, name->place, error,
                                   "the file has two rules named '%s'; rename one", text);
     }
     return true;

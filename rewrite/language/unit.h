@@ -29,7 +29,7 @@ typedef struct OwDefinedFunction {
 } OwDefinedFunction;
 
 typedef struct OwUnit {
-    OwSource source;
+    OwRuleSource source;
     const OwDefinitions *earlier;
     OwDefinitions own;
     OwRule prototype; /* With what all rules of the file have in common. */

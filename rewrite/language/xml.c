@@ -16,7 +16,7 @@ typedef xmlError XmlError;
 enum { MAX_DEPTH = 8 };
 
 typedef struct Reader {
-    OwSource *source;
+    OwRuleSource *source;
     xmlParserCtxt *parser;
     size_t start; /* Where the parser's input starts in the source. */
     OwItem *root, *open[MAX_DEPTH];
@@ -33,7 +33,7 @@ static size_t get_offset(const Reader *reader)
 }
 
 #define fail(reader, offset, ...)                                                                  \
-    ow_source_fail((reader)->source, ow_source_locate((reader)->source, offset), &(reader)->error, \
+    ow_rule_source_fail((reader)->source, ow_rule_source_locate((reader)->source, offset), &(reader)->error, \
                    __VA_ARGS__)
 
 /* The start of the tag that `offset` lies in. */
@@ -68,7 +68,7 @@ static const char *skip_markup(const char *raw, bool *verbatim)
 }
 
 /* `text` is what the parser made of the source from `offset` on. */
-static OwSnippet trace(OwSource *source, size_t offset, const char *text, size_t length)
+static OwSnippet trace(OwRuleSource *source, size_t offset, const char *text, size_t length)
 {
     OwSnippet snippet = {ow_arena_strndup(&source->scratch, text, length), offset, NULL};
     const char *raw = source->text + offset;
@@ -128,7 +128,7 @@ static bool fail_unknown(Reader *reader, size_t offset, const OwItem *item, cons
         if (is_placed(field, placing))
             g_ptr_array_add(names, (char *)field->name);
     return fail(reader, offset, "<%s> has no %s '%s'%s", parent, placing ? "element" : "attribute",
-                name, ow_source_suggest(reader->source, name, names, "remove it"));
+                name, ow_rule_source_suggest(reader->source, name, names, "remove it"));
 }
 
 /* The offsets of an attribute's name and value in the well-formed tag at `tag`. */
@@ -213,7 +213,7 @@ static bool open_element(Reader *reader, const char *name, int n_attributes,
 
 static bool close_element(Reader *reader)
 {
-    OwSource *source = reader->source;
+    OwRuleSource *source = reader->source;
     OwItem *item = reader->open[--reader->depth];
     if (holds_text(item)) {
         const OwField *content = find_field(item, NULL, OW_FIELD_CONTENT);
@@ -227,7 +227,7 @@ static bool close_element(Reader *reader)
     reader->text_offset = get_offset(reader);
     const OwField *missing = ow_item_find_missing(item);
     return !missing ||
-           ow_source_fail(source, item->place, &reader->error,
+           ow_rule_source_fail(source, item->place, &reader->error,
                           "<%s> needs the attribute %s=\"...\"", item->field->name, missing->name);
 }
 
@@ -290,7 +290,7 @@ static void on_error(void *data, XmlError *fault)
         fail_malformed(reader, fault);
 }
 
-OwItem *ow_document_read_xml(OwSource *source, OwError **error)
+OwItem *ow_document_read_xml(OwRuleSource *source, OwError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Reader reader = {.source = source, .start = strspn(source->text, " \t\n"), .text = text};

@@ -24,7 +24,7 @@
     scaled(w, Reshape(gain, [-1, [1 for i in range(rank(w) - 1)]...]))
   </function>
 
-  <rule name="conv-batch-norm" priority="2" doc="Folds a batch normalisation into a convolution.">
+  <rule name="conv-batch-norm" priority="-2" doc="Folds a batch normalisation into a convolution.">
     <match>
       BatchNormalization(Conv(x, w: const, b?: const, **attrs),
                          scale: const[n], shift: const[n], mean: const[n], variance: const[n], epsilon=e)
@@ -38,7 +38,7 @@
     <example>x: [m, c, 4]; w: [3, c, 2]; b: [3]; variance = [0.5, 2, 1]</example>
   </rule>
 
-  <rule name="matmul-batch-norm" priority="2" doc="Folds a batch normalisation into a matrix product.">
+  <rule name="matmul-batch-norm" priority="-2" doc="Folds a batch normalisation into a matrix product.">
     <match>
       BatchNormalization(MatMul(x: [_, _], w: const[_, n]),
                          scale: const[n], shift: const[n], mean: const[n], variance: const[n], epsilon=e)
@@ -51,7 +51,7 @@
     <example>x: [m, k]; w: [k, 2]; variance = [0.5, 2]</example>
   </rule>
 
-  <rule name="linear-batch-norm" priority="2"
+  <rule name="linear-batch-norm" priority="-2"
         doc="Folds a batch normalisation into a matrix product and its bias.">
     <match>
       BatchNormalization(MatMul(x: [_, _], w: const[_, n]) + b: const[n],
@@ -71,7 +71,7 @@
       and size(c) == shape(w)[0] and shape(c)[1 - rank(w)] == shape(w)[0]
   </function>
 
-  <rule name="conv-scale" doc="Folds a factor for each channel into a convolution.">
+  <rule name="conv-scale" priority="-5" doc="Folds a factor for each channel into a convolution.">
     <match>Conv(x, w: const, b?: const, **attrs) * c: const</match>
     <where>is_per_channel(c, w) and is_moderate(c, w)</where>
     <emit>Conv(x, scaled_filters(w, c), b * Reshape(c, [-1]) if present(b) else _, **attrs)</emit>
@@ -79,7 +79,7 @@
     <example>x: [m, k, 4]; w: [n, k, 2]; b: [n]; c: [1, n, 1]</example>
   </rule>
 
-  <rule name="conv-bias" doc="Folds an addend for each channel into a convolution's bias.">
+  <rule name="conv-bias" priority="-5" doc="Folds an addend for each channel into a convolution's bias.">
     <match>Conv(x, w, b?: const, **attrs) + c: const</match>
     <where>is_per_channel(c, w)</where>
     <emit>Conv(x, w, b + Reshape(c, [-1]) if present(b) else Reshape(c, [-1]), **attrs)</emit>

@@ -17,7 +17,7 @@
     LayerNormalization(x, ones, axis=-len(axes), epsilon=float(epsilon))
   </function>
 
-  <rule name="layer-norm" for="square, p in (Pow, 2), (Mul, d)"
+  <rule name="layer-norm" priority="-5" for="square, p in (Pow, 2), (Mul, d)"
         doc="Layer normalisation as a division by the deviation.">
     <match>
       (d = x - ReduceMean(x, [axes...])) / Sqrt(ReduceMean(square(d, p), [axes...]) + epsilon: scalar)
@@ -28,7 +28,7 @@
     <example>x: [a, b, c]; axes = [2, 1]; epsilon = 0.5</example>
   </rule>
 
-  <rule name="layer-norm-reciprocal" for="square, p in (Pow, 2), (Mul, d)"
+  <rule name="layer-norm-reciprocal" priority="-5" for="square, p in (Pow, 2), (Mul, d)"
         doc="Layer normalisation as a product with the deviation's reciprocal.">
     <match>
       (d = x - ReduceMean(x, [axes...]))
@@ -39,7 +39,7 @@
     <example>axes = [-1]; epsilon = 0.001</example>
   </rule>
 
-  <rule name="layer-norm-distributed" for="square, p in (Pow, 2), (Mul, d)" assume="finite"
+  <rule name="layer-norm-distributed" priority="-5" for="square, p in (Pow, 2), (Mul, d)" assume="finite"
         doc="Layer normalisation with the mean taken into the bias, as TensorFlow writes it.">
     <match>
       x * (k = Reciprocal(Sqrt(ReduceMean(square(d = x - (m = ReduceMean(x, [axes...])), p), [axes...])
@@ -56,7 +56,7 @@
       and shape(c)[-rank(scale):] == shape(scale)
   </function>
 
-  <rule name="layer-norm-scale" doc="Folds a factor into a layer normalisation that has no bias.">
+  <rule name="layer-norm-scale" priority="-5" doc="Folds a factor into a layer normalisation that has no bias.">
     <match>LayerNormalization(x, scale: const, **attrs) * c: const</match>
     <where>fits_layer_norm(c, x, scale) and all(Equal(scale, 1))</where>
     <emit>LayerNormalization(x, Reshape(c, shape(scale)), **attrs)</emit>
@@ -64,7 +64,7 @@
     <example>x: [m, 2]; scale = [1, 1]; c: [1, 2]</example>
   </rule>
 
-  <rule name="layer-norm-bias" doc="Folds an addend into a layer normalisation that has no bias.">
+  <rule name="layer-norm-bias" priority="-5" doc="Folds an addend into a layer normalisation that has no bias.">
     <match>LayerNormalization(x, scale: const, **attrs) + c: const</match>
     <where>fits_layer_norm(c, x, scale)</where>
     <emit>LayerNormalization(x, scale, Reshape(c, shape(scale)), **attrs)</emit>

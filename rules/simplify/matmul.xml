@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- The normal form of a linear layer is MatMul(x, w) + b, with w [in, out] and b [out]. -->
 <rules phase="simplify">
-  <rule name="gemm" priority="10" doc="Spells Gemm out, so that later rules see only MatMul.">
+  <rule name="gemm" doc="Spells Gemm out, so that later rules see only MatMul.">
     <match>Gemm(a, b, c?, alpha=alpha, beta=beta, transA=turn_a, transB=turn_b)</match>
     <where>(alpha == 1 and (beta == 1 or not present(c))) or is_float(a)</where>
     <emit>
@@ -12,7 +12,7 @@
     </emit>
   </rule>
 
-  <rule name="matmul-bias-vector" priority="6" doc="Makes a bias of the shape [1, n] a vector.">
+  <rule name="matmul-bias-vector" priority="-3" doc="Makes a bias of the shape [1, n] a vector.">
     <match>(p = MatMul(x, w)) + b: const[1, lead..., n]</match>
     <where>size(b) == n and rank(p) >= rank(b)</where>
     <emit>p + Reshape(b, [-1])</emit>
@@ -20,7 +20,7 @@
   </rule>
 
   <!-- These come before the rules that merge reshapes, which would hide the first one. -->
-  <rule name="matmul-unflatten" priority="5"
+  <rule name="matmul-unflatten" priority="-3"
         doc="Keeps the leading axes around a product, in place of flattening and restoring them.">
     <match>y = Reshape(MatMul(flat = Reshape(x, s, **_), w: [k, n]), t, **_)</match>
     <where>rank(flat) == 2 and rank(y) > 2 and shape(y)[-1] == n and n > 0</where>
@@ -29,7 +29,7 @@
     <example>x: [2, 3, 2, 2]; s = [6, 4]; w: [4, 3]; t = [3, -1, 3]</example>
   </rule>
 
-  <rule name="linear-unflatten" priority="5"
+  <rule name="linear-unflatten" priority="-3"
         doc="Keeps the leading axes around a product and its bias, as GPT-2 does not.">
     <match>y = Reshape(MatMul(flat = Reshape(x, s, **_), w: [k, n]) + b: [n], t, **_)</match>
     <where>rank(flat) == 2 and rank(y) > 2 and shape(y)[-1] == n and n > 0</where>
@@ -44,7 +44,7 @@
       and uses(wq) == 1 and uses(wk) == 1 and uses(wv) == 1
   </function>
 
-  <rule name="merge-qkv" priority="-1"
+  <rule name="merge-qkv" priority="-6"
         doc="Computes three linear layers on one input, such as Q, K and V, in one product.">
     <match>
       MatMul(x: dense, wq: const[d, nq]) + bq: const[nq];
@@ -59,7 +59,7 @@
     </emit>
   </rule>
 
-  <rule name="merge-qkv-products" priority="-2"
+  <rule name="merge-qkv-products" priority="-7"
         doc="Computes three products of one input, which need not all have a bias, in one.">
     <match>
       MatMul(x: dense, wq: const[d, nq]); MatMul(x, wk: const[d, nk]); MatMul(x, wv: const[d, nv])
