@@ -190,7 +190,8 @@ const GPtrArray *ow_rule_set_get_ops(const OwRuleSet *rules);
 /* The table's or the declared operator of that name, or NULL. */
 const OwOp *ow_rule_set_find_op(const OwRuleSet *rules, const char *name);
 
-/* Parses an emit whose free names are `parameters`, with the set's functions and operators. */
+/* Parses an emit whose free names are `parameters`, with the set's operators and shipped
+ * functions. */
 OwFunction *ow_function_new_from_text(const OwRuleSet *rules, const char *const *parameters,
                                       size_t n_parameters, const char *text, OwError **error);
 void ow_function_free(OwFunction *function);

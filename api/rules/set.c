@@ -1,4 +1,4 @@
-/* The shipped rule set, and what can be said of a set without running anything. */
+/* The shipped rule set, and listing, linting and applying a set. */
 #include "api/common.h"
 #include "rewrite/sparsify/sparsify.h"
 
@@ -51,4 +51,23 @@ char *ow_rule_set_lint(const OwRuleSet *rules)
     for (guint i = 0; i < messages->len; i++)
         ow_json_add_text(warnings, NULL, messages->pdata[i]);
     return ow_json_to_string(result);
+}
+
+static bool is_applied(const OwRule *rule)
+{
+    return !rule->shipped || rule->phase != OW_PHASE_SPARSIFY;
+}
+
+OwModel *ow_model_apply_rules(const OwModel *model, const OwSparsifyOptions *options,
+                              OwError **error)
+{
+    g_autoptr(OwRuleSet) rules = ow_rule_set_new_subset(model->origin->rules, is_applied);
+    g_autoptr(OwModel) copy = ow_model_clone(model);
+    OwOrigin origin = *model->origin;
+    origin.rules = rules;
+    copy->origin = &origin;
+    OwModel *result = ow_model_sparsify(copy, options, NULL, error);
+    if (result)
+        result->origin = model->origin;
+    return result;
 }

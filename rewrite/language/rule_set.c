@@ -51,21 +51,25 @@ void ow_rule_set_keep(OwRuleSet *rules, void *data, GDestroyNotify destroy)
         g_array_append_val(rules->kept, kept);
 }
 
-static void share_names(OwDefinitions *all, const OwDefinitions *added)
+static void share_function(void *name, void *function, void *table)
+{
+    g_hash_table_insert(table, name, function);
+}
+
+static void share_names(OwDefinitions *all, const OwDefinitions *added, GHashTable *shipped)
 {
     for (guint i = 0; i < added->ops->len; i++)
         ow_definitions_add_op(all, added->ops->pdata[i]);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, added->functions);
-    for (void *name, *function; g_hash_table_iter_next(&iter, &name, &function);)
-        g_hash_table_insert(all->functions, name, function);
+    g_hash_table_foreach(added->functions, share_function, all->functions);
+    if (shipped)
+        g_hash_table_foreach(shipped, share_function, all->shipped_functions);
 }
 
 OwRuleSet *ow_rule_set_new_subset(OwRuleSet *rules, bool (*keep)(const OwRule *rule))
 {
     OwRuleSet *subset = ow_rule_set_new();
     ow_rule_set_keep(subset, ow_rule_set_ref(rules), (GDestroyNotify)ow_rule_set_unref);
-    share_names(&subset->all, &rules->all);
+    share_names(&subset->all, &rules->all, rules->all.shipped_functions);
     for (guint i = 0; i < rules->all.rules->len; i++)
         if (keep(rules->all.rules->pdata[i]))
             g_ptr_array_add(subset->all.rules, rules->all.rules->pdata[i]);
@@ -83,7 +87,7 @@ bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, 
     if (!ow_unit_read(&unit, error))
         return false;
     g_ptr_array_extend(rules->all.rules, unit.own.rules, NULL, NULL);
-    share_names(&rules->all, &unit.own);
+    share_names(&rules->all, &unit.own, shipped ? unit.own.functions : NULL);
     ow_arena_take(&rules->all.arena, &unit.own.arena);
     return true;
 }
@@ -221,6 +225,7 @@ OwFunction *ow_function_new_from_text(const OwRuleSet *rules, const char *const 
     g_auto(OwUnit) unit = {0};
     if (!ow_unit_init(&unit, &rules->all, "emit", text, strlen(text), error))
         return NULL;
+    unit.prototype.shipped = true;
     OwArena *scratch = &unit.source.scratch;
     const OwPlace start = {1, 1};
     OwExpr *heading = ow_expr_new(scratch, OW_EXPR_CALL, start, NULL);

@@ -13,6 +13,7 @@ void ow_definitions_init(OwDefinitions *definitions)
         .ops = g_ptr_array_new(),
         .ops_by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .functions = g_hash_table_new(g_str_hash, g_str_equal),
+        .shipped_functions = g_hash_table_new(g_str_hash, g_str_equal),
     };
 }
 
@@ -22,6 +23,7 @@ void ow_definitions_clear(OwDefinitions *definitions)
     g_clear_pointer(&definitions->ops, g_ptr_array_unref);
     g_clear_pointer(&definitions->ops_by_name, g_hash_table_unref);
     g_clear_pointer(&definitions->functions, g_hash_table_unref);
+    g_clear_pointer(&definitions->shipped_functions, g_hash_table_unref);
     ow_arena_clear(&definitions->arena);
 }
 
@@ -68,7 +70,8 @@ const OwOp *ow_unit_find_op(const OwUnit *unit, const char *name)
 OwDefinedFunction *ow_unit_find_function(const OwUnit *unit, const char *name)
 {
     OwDefinedFunction *function = g_hash_table_lookup(unit->own.functions, name);
-    return function ? function : g_hash_table_lookup(unit->earlier->functions, name);
+    GHashTable *earlier = unit->prototype.shipped ? unit->earlier->shipped_functions : unit->earlier->functions;
+    return function ? function : g_hash_table_lookup(earlier, name);
 }
 
 const char *ow_phase_name(OwPhase phase)

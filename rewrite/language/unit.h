@@ -12,6 +12,8 @@ typedef struct OwDefinitions {
     GPtrArray *rules, *ops;
     GHashTable *ops_by_name;
     GHashTable *functions; /* Of OwDefinedFunction. */
+    /* Shipped rules see only these, so that no user's function changes their meaning. */
+    GHashTable *shipped_functions;
 } OwDefinitions;
 
 void ow_definitions_init(OwDefinitions *definitions);
