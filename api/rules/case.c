@@ -59,11 +59,13 @@ OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *examp
     for (guint i = 0; i < model->graph->arguments->len; i++) {
         OwType type = ow_model_input(model, i)->fact.type;
         draw_sizes(dice, &type, sizes);
-        const bool indexes = type.format == OW_DENSE && (type.dtype == OW_I64 || type.dtype == OW_I32);
+        const bool indexes =
+            type.format == OW_DENSE && (type.dtype == OW_I64 || type.dtype == OW_I32);
         OwTensor *tensor = indexes ? ow_draw_indices(dice, &type, ow_draw_size(dice))
                                    : ow_draw_tensor(dice, &type, OW_CONTENTS_INPUT);
         if (!tensor) {
-            (void)ow_fail(error, OW_ERROR_MODEL, "input %u needs a full type of a small size", i + 1);
+            (void)ow_fail(error, OW_ERROR_MODEL, "input %u needs a full type of a small size",
+                          i + 1);
             return NULL;
         }
         g_ptr_array_add(test->inputs, tensor);
@@ -100,7 +102,8 @@ static GPtrArray *run(const OwModel *model, const GPtrArray *inputs, OwError **e
     g_autoptr(GPtrArray) outputs = ow_tensor_array_new(model->output_names->len);
     int polls = 0;
     ow_runner_watch(runner, has_run_long, &polls);
-    if (!ow_runner_execute(runner, ow_tensor_array_items(inputs), ow_tensor_array_items(outputs), error))
+    if (!ow_runner_execute(runner, ow_tensor_array_items(inputs), ow_tensor_array_items(outputs),
+                           error))
         return NULL;
     return g_steal_pointer(&outputs);
 }
@@ -130,8 +133,11 @@ static bool meets_nan(const OwRuleCase *test)
 
 static OwRewriteOptions get_options(const OwRule *rule)
 {
-    return (OwRewriteOptions){.phase = rule->phase, .min_sparsity = 0.5, .only = rule,
-                              .max_rewrites = 1, .keep_constants = true};
+    return (OwRewriteOptions){.phase = rule->phase,
+                              .min_sparsity = 0.5,
+                              .only = rule,
+                              .max_rewrites = 1,
+                              .keep_constants = true};
 }
 
 /* Each step is false once it has concluded the trial. */
@@ -155,7 +161,8 @@ static bool run_both(OwTrial *trial, const OwRuleCase *test)
     if (!test->expected && !(trial->expected = run(test->model, test->inputs, &error)))
         return conclude(trial, OW_TRIAL_INVALID, "%s", error->message);
     if (!(trial->actual = run(trial->rewritten, test->inputs, &error)))
-        return conclude(trial, error->code == OW_ERROR_UNSUPPORTED ? OW_TRIAL_INVALID : OW_TRIAL_DIFFERS,
+        return conclude(trial,
+                        error->code == OW_ERROR_UNSUPPORTED ? OW_TRIAL_INVALID : OW_TRIAL_DIFFERS,
                         "what it emits does not run: %s", error->message);
     if (!test->expected)
         return true;
@@ -242,19 +249,16 @@ static OwTensor *change_element(const OwTensor *tensor, int64_t index, const dou
         g_autoptr(GBytes) bytes = g_bytes_new(values, view->count * size);
         return ow_tensor_new_from_bytes(&view->type, bytes, NULL);
     }
-    const int64_t last = view->count - 1;
     g_autofree int64_t *coords = g_new(int64_t, view->count * view->type.rank);
-    const int64_t *axes[OW_MAX_RANK];
     ow_sparse_get_coords(view, coords);
-    for (int axis = 0; axis < view->type.rank; axis++) {
-        int64_t *run = coords + axis * view->count;
-        run[index] = run[number ? index : last];
-        axes[axis] = run;
+    if (!number) {
+        memmove(values + index * size, values + (index + 1) * size, (view->count - index - 1) * size);
+        for (int64_t from = 0, to = 0; from < view->count * view->type.rank; from++)
+            if (from % view->count != index)
+                coords[to++] = coords[from];
     }
-    if (!number)
-        memmove(values + index * size, values + last * size, size);
-    return ow_sparse_new_from_axes(&view->type, view->count - !number, axes, values,
-                                   OW_DUPLICATES_ERROR, NULL);
+    return ow_sparse_new_from_coo(&view->type, view->count - !number, coords, values,
+                                  OW_DUPLICATES_ERROR, NULL);
 }
 
 /* Keeps the change if the case still differs. */
@@ -303,6 +307,7 @@ int64_t ow_rule_case_weigh(const OwRuleCase *test)
         weight += weigh_tensor(test->inputs->pdata[i]) + !ow_type_is_static(type);
     }
     for (const OwNode *node = test->model->graph->first; node; node = node->next)
-        weight += node->op->id == OW_OP_CONSTANT ? weigh_tensor(node->out[0]->fact.constant) + 1 : 2;
+        weight +=
+            node->op->id == OW_OP_CONSTANT ? weigh_tensor(node->out[0]->fact.constant) + 1 : 2;
     return weight;
 }

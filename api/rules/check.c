@@ -153,7 +153,8 @@ static char *explain_unchecked(const Check *check)
                                check->declined);
     if (check->obstacle)
         return g_strdup_printf("no case could be built (%s); add an example, with what it should "
-                               "give if there is no kernel", check->obstacle);
+                               "give if there is no kernel",
+                               check->obstacle);
     return g_strdup("it is written in C, and has no example");
 }
 
@@ -179,8 +180,10 @@ static void require_examples(Check *check)
         if (check->examples_fired[i])
             continue;
         g_autoptr(GError) error = NULL;
-        g_autoptr(OwRuleCase) test = make_case(check, &check->rule->examples[i], 0, MAX_SIZE, &error);
-        g_auto(OwTrial) trial = test ? ow_rule_case_try(test, check->rules, check->rule) : (OwTrial){0};
+        g_autoptr(OwRuleCase) test =
+            make_case(check, &check->rule->examples[i], 0, MAX_SIZE, &error);
+        g_auto(OwTrial) trial =
+            test ? ow_rule_case_try(test, check->rules, check->rule) : (OwTrial){0};
         g_free(check->obstacle);
         check->obstacle = g_strdup_printf("example %zu is of no use: %s", i + 1,
                                           error          ? error->message
@@ -193,7 +196,8 @@ static void require_examples(Check *check)
 }
 
 /* Adds a row for each variant, and returns the worst of their verdicts. */
-static Verdict check_rule(OwRuleSet *rules, OwRule *const *variants, size_t count, json_object *rows)
+static Verdict check_rule(OwRuleSet *rules, OwRule *const *variants, size_t count,
+                          json_object *rows)
 {
     const int cases = MAX(CASES_PER_RULE / (int)count, CASES_PER_VARIANT) *
                       (variants[0]->shipped ? 1 : USERS_FACTOR);
@@ -201,7 +205,7 @@ static Verdict check_rule(OwRuleSet *rules, OwRule *const *variants, size_t coun
     g_autofree Check *checks = g_new0(Check, count);
     size_t tally[N_VERDICTS] = {0};
     for (size_t i = 0; i < count; i++) {
-        checks[i] = (Check){rules, variants[i], examples_fired};
+        checks[i] = (Check){.rules = rules, .rule = variants[i], .examples_fired = examples_fired};
         checks[i].verdict = check_variant(&checks[i], cases);
         tally[checks[i].verdict]++;
     }
@@ -214,7 +218,9 @@ static Verdict check_rule(OwRuleSet *rules, OwRule *const *variants, size_t coun
         g_free(checks[i].obstacle);
         ow_rule_case_free(checks[i].counterexample);
     }
-    return tally[FAILED] ? FAILED : tally[UNCHECKED] || checks[0].verdict == UNCHECKED ? UNCHECKED : PASSED;
+    return tally[FAILED]                                        ? FAILED
+           : tally[UNCHECKED] || checks[0].verdict == UNCHECKED ? UNCHECKED
+                                                                : PASSED;
 }
 
 static bool is_selected(const OwRule *rule, bool shipped)

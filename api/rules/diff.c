@@ -20,7 +20,8 @@ static void name_results(OwNode *node)
 {
     uint32_t hash = g_str_hash(node->op->name);
     for (size_t i = 0; i < node->n_in; i++)
-        hash = ow_hash_mix(hash, node->in[i] && node->in[i]->name ? g_str_hash(node->in[i]->name) : 0);
+        hash =
+            ow_hash_mix(hash, node->in[i] && node->in[i]->name ? g_str_hash(node->in[i]->name) : 0);
     for (size_t i = 0; i < node->n_out; i++) {
         const OwTensor *constant = node->out[i]->fact.constant;
         if (node->out[i]->name)
@@ -39,7 +40,8 @@ static char **list_lines(const OwModel *original)
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
     for (guint i = 0; i < nodes->len; i++)
         name_results(nodes->pdata[i]);
-    g_autofree char *text = ow_model_to_text_full(model, OW_TEXT_ELIDE | OW_TEXT_NO_NODE_NAMES, NULL);
+    g_autofree char *text =
+        ow_model_to_text_full(model, OW_TEXT_ELIDE | OW_TEXT_NO_NODE_NAMES, NULL);
     return g_strsplit(g_strchomp(text), "\n", -1);
 }
 

@@ -43,7 +43,8 @@ int64_t ow_draw_size(OwDice *dice)
 {
     if (dice->empties && ow_draw_one_in(dice, 3))
         return 0;
-    return ow_draw_one_in(dice, 6) ? 1 : ow_draw_between(dice, MIN(2, dice->max_size), dice->max_size);
+    return ow_draw_one_in(dice, 6) ? 1
+                                   : ow_draw_between(dice, MIN(2, dice->max_size), dice->max_size);
 }
 
 OwDtype ow_draw_dtype(OwDice *dice)
@@ -268,25 +269,21 @@ static OwTensor *new_dense(const OwType *type)
     return ow_tensor_new(&dense, 0, NULL, NULL);
 }
 
-/* A sparse tensor whose entries are some of the elements of `dense`, which it overwrites. */
-static OwTensor *draw_entries(OwDice *dice, const OwType *type, OwTensor *dense)
+/* A sparse tensor that has the first of `values` at random places. */
+static OwTensor *draw_entries(OwDice *dice, const OwType *type, const OwView *values)
 {
     static const int64_t quarters[] = {0, 1, 1, 2, 2, 2, 3, 4};
-    const int64_t share = PICK(dice, quarters), total = dense->view.count;
-    g_autofree int64_t *coords = g_new(int64_t, (total + 1) * OW_MAX_RANK);
-    const int64_t *axes[OW_MAX_RANK];
-    for (int axis = 0; axis < type->rank; axis++)
-        axes[axis] = coords + axis * total;
+    const int64_t share = PICK(dice, quarters);
+    g_autofree int64_t *places = g_new(int64_t, values->count + 1);
     int64_t count = 0;
-    for (int64_t i = 0; i < total; i++) {
-        if (ow_draw_between(dice, 0, 3) >= share)
-            continue;
-        int64_t rest = i;
-        for (int axis = type->rank; axis-- > 0; rest /= type->dims[axis])
-            coords[axis * total + count] = rest % type->dims[axis];
-        count++;
-    }
-    return ow_sparse_new_from_axes(type, count, axes, dense->view.data, OW_DUPLICATES_ERROR, NULL);
+    for (int64_t i = 0; i < values->count; i++)
+        if (ow_draw_between(dice, 0, 3) < share)
+            places[count++] = i;
+    g_autofree int64_t *coords = g_new(int64_t, count * type->rank + 1);
+    for (int64_t i = 0; i < count; i++)
+        for (int axis = type->rank; axis-- > 0; places[i] /= type->dims[axis])
+            coords[axis * count + i] = places[i] % type->dims[axis];
+    return ow_sparse_new_from_coo(type, count, coords, values->data, OW_DUPLICATES_ERROR, NULL);
 }
 
 OwTensor *ow_draw_tensor(OwDice *dice, const OwType *type, OwContents contents)
@@ -296,7 +293,7 @@ OwTensor *ow_draw_tensor(OwDice *dice, const OwType *type, OwContents contents)
         return NULL;
     for (int64_t i = 0; i < dense->view.count; i++)
         ow_store_float(type->dtype, dense->view.data, i, draw_element(dice, type->dtype, contents));
-    return ow_type_is_sparse(type) ? draw_entries(dice, type, dense) : g_steal_pointer(&dense);
+    return ow_type_is_sparse(type) ? draw_entries(dice, type, &dense->view) : g_steal_pointer(&dense);
 }
 
 OwTensor *ow_draw_indices(OwDice *dice, const OwType *type, int64_t size)

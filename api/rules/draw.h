@@ -32,7 +32,8 @@ double ow_draw_fill(OwDice *dice, OwDtype dtype);
 /* These give a list of integers, as the rank and the sizes of a type. `peer` is the type of another
  * operand, or NULL. */
 
-/* A shape that may suit a second operand: the same, one that broadcasts, a matrix to multiply by. */
+/* A shape that may suit a second operand: the same, one that broadcasts, a matrix to multiply by.
+ */
 OwType ow_draw_shape(OwDice *dice, const OwType *peer);
 /* What may suit an integer operand: axes, a new shape, bounds. `earlier` is any other value's. */
 OwType ow_draw_integers(OwDice *dice, const OwType *peer, const OwType *earlier);

@@ -66,7 +66,8 @@ static void bind(Generator *g, const char *name, const OwExpr *literal, const Op
     Binding *binding = ow_arena_new(&g->arena, Binding, 1);
     *binding = (Binding){name, literal, operands, g->bindings};
     if (operands)
-        binding->operands = memcpy(ow_arena_new(&g->arena, Operands, 1), operands, sizeof *operands);
+        binding->operands =
+            memcpy(ow_arena_new(&g->arena, Operands, 1), operands, sizeof *operands);
     g->bindings = binding;
 }
 
@@ -193,7 +194,8 @@ static OwDtype draw_dtype(Generator *g, const Attempt *attempt, const OwConstrai
         dtype = twin->dtype;
     else if (letter != 'I' && letter != 'B' && attempt->number > TRIES_PER_NODE / 2)
         dtype = ow_draw_dtype(g->dice);
-    return (OwDtype)instantiate(g, constraint->dtype, ow_literal_new_int(&g->arena, dtype))->integer;
+    return (OwDtype)instantiate(g, constraint->dtype, ow_literal_new_int(&g->arena, dtype))
+        ->integer;
 }
 
 static const OwExpr *draw_integers(Generator *g, const Attempt *attempt)
@@ -207,7 +209,7 @@ static const OwExpr *draw_integers(Generator *g, const Attempt *attempt)
 static void draw_storage(Generator *g, const OwConstraint *constraint, OwType *type)
 {
     type->format = constraint->klass == OW_CLASS_FORMAT ? constraint->format
-                   : type->rank < 2 ? OW_COO
+                   : type->rank < 2                     ? OW_COO
                                     : (OwFormat)ow_draw_between(g->dice, OW_CSR, OW_BSR);
     for (int i = 0; type->format == OW_BSR && type->rank >= 2 && i < 2; i++)
         type->block[i] = type->dims[type->rank - 2 + i] % 2 || ow_draw_one_in(g->dice, 3) ? 1 : 2;
@@ -231,10 +233,12 @@ static Operand *draw_operand(Generator *g, const Attempt *attempt, const OwExpr 
     OwDice *dice = g->dice;
     const OwConstraint constraint = get_constraint(g, name);
     const OwDtype dtype = draw_dtype(g, attempt, &constraint);
-    const bool indexes = get_letter(attempt) == 'I', sparse = draw_sparseness(g, attempt, &constraint);
+    const bool indexes = get_letter(attempt) == 'I',
+               sparse = draw_sparseness(g, attempt, &constraint);
     const bool scalar = constraint.klass == OW_CLASS_SCALAR;
     if (indexes && !scalar && !sparse && !constraint.dims && !ow_draw_one_in(dice, 4))
-        return take_operand(g, name->text, ow_literal_to_tensor(draw_integers(g, attempt), dtype), true);
+        return take_operand(g, name->text, ow_literal_to_tensor(draw_integers(g, attempt), dtype),
+                            true);
 
     const OwType *peer = draw_sibling(g, attempt, 0);
     OwType type = ow_draw_shape(dice, peer || ow_draw_one_in(dice, 3) ? peer : draw_earlier(g));
@@ -242,8 +246,8 @@ static Operand *draw_operand(Generator *g, const Attempt *attempt, const OwExpr 
         type = ow_type_dense(dtype, ow_draw_one_in(dice, 4) ? (int)ow_draw_between(dice, 1, 3) : 0,
                              (OwDim[]){1, 1, 1});
     type.dtype = dtype;
-    if (!ow_literal_get_shape(instantiate(g, constraint.dims, ow_literal_new_list(&g->arena, &type)),
-                              &type))
+    if (!ow_literal_get_shape(
+            instantiate(g, constraint.dims, ow_literal_new_list(&g->arena, &type)), &type))
         return NULL;
     const bool pruned = attempt->op->traits & OW_TRAIT_PRODUCT && ow_draw_one_in(dice, 5);
     const bool constant =
@@ -266,8 +270,8 @@ static Operand *make_operand(Generator *g, const Attempt *attempt, const OwExpr 
     const OwConstraint constraint = named ? get_constraint(g, pattern) : (OwConstraint){0};
     g_autoptr(OwTensor) tensor = ow_literal_to_tensor(literal, draw_dtype(g, attempt, &constraint));
     g_autoptr(OwTensor) plain = ow_literal_to_tensor(literal, OW_DTYPE_UNKNOWN);
-    if (!tensor || (ow_dtype_is_float(plain->view.type.dtype) &&
-                    !ow_dtype_is_float(tensor->view.type.dtype)))
+    if (!tensor ||
+        (ow_dtype_is_float(plain->view.type.dtype) && !ow_dtype_is_float(tensor->view.type.dtype)))
         return NULL;
     instantiate(g, constraint.dims, ow_literal_new_list(&g->arena, &tensor->view.type));
     const OwFormat format = constraint.klass == OW_CLASS_FORMAT   ? constraint.format
@@ -295,9 +299,11 @@ static bool append_new(Attempt *attempt, Operand *operand)
 /* Appends what a name stands for that has no operands yet. `literal` is the example's, or NULL. */
 static bool append_named(Generator *g, Attempt *attempt, const OwExpr *name, const OwExpr *literal)
 {
-    const size_t room = ow_op_max_inputs(attempt->op) - MIN(attempt->inputs.count, ow_op_max_inputs(attempt->op));
+    const size_t room =
+        ow_op_max_inputs(attempt->op) - MIN(attempt->inputs.count, ow_op_max_inputs(attempt->op));
     if (name->kind == OW_EXPR_SPREAD) {
-        size_t count = literal ? literal->n_args : (size_t)ow_draw_between(g->dice, 0, (int64_t)MIN(room, 3));
+        size_t count =
+            literal ? literal->n_args : (size_t)ow_draw_between(g->dice, 0, (int64_t)MIN(room, 3));
         for (size_t i = 0; i < count; i++)
             if (!append_new(attempt, literal ? make_operand(g, attempt, name, literal->args[i])
                                              : draw_operand(g, attempt, name)))
@@ -354,13 +360,16 @@ static void draw_attrs(Generator *g, Attempt *attempt)
                                 spec->attr.name, spec, &attempt->attrs);
     for (size_t i = 0; i < call->n_attrs; i++) {
         const OwAttrExpr *attr = &call->attrs[i];
-        const OwAttrSpec *spec = attempt->op->attrs ? ow_op_find_attr(attempt->op, attr->name) : NULL;
+        const OwAttrSpec *spec =
+            attempt->op->attrs ? ow_op_find_attr(attempt->op, attr->name) : NULL;
         const OwExpr *proposal =
             attr->value->optional && ow_draw_one_in(g->dice, 3)
                 ? &absent
-                : ow_literal_draw_attr(&g->arena, g->dice, spec ? spec : &undeclared, peer, g->rule);
+                : ow_literal_draw_attr(&g->arena, g->dice, spec ? spec : &undeclared, peer,
+                                       g->rule);
         ow_attrs_remove(&attempt->attrs, attr->name);
-        ow_literal_set_attr(instantiate(g, attr->value, proposal), attr->name, spec, &attempt->attrs);
+        ow_literal_set_attr(instantiate(g, attr->value, proposal), attr->name, spec,
+                            &attempt->attrs);
     }
 }
 
@@ -376,7 +385,8 @@ static bool evaluate(Generator *g, Attempt *attempt, OwTensor **results, size_t 
     Operands *inputs = &attempt->inputs;
     while (inputs->count && !inputs->items[inputs->count - 1])
         inputs->count--;
-    if (inputs->count < ow_op_min_inputs(attempt->op) || inputs->count > ow_op_max_inputs(attempt->op))
+    if (inputs->count < ow_op_min_inputs(attempt->op) ||
+        inputs->count > ow_op_max_inputs(attempt->op))
         return ow_fail(error, OW_ERROR_MODEL, "wrong number of inputs");
     if (!ow_op_complete_attrs(attempt->op, &attempt->attrs, error))
         return false;
@@ -390,7 +400,9 @@ static bool evaluate(Generator *g, Attempt *attempt, OwTensor **results, size_t 
         if (!(tensors[i] = inputs->items[i]->tensor))
             return true;
         if (needs_dense(attempt->op) && ow_type_is_sparse(&tensors[i]->view.type))
-            tensors[i] = take_operand(g, NULL, ow_tensor_convert(tensors[i], OW_DENSE, NULL, NULL), true)->tensor;
+            tensors[i] =
+                take_operand(g, NULL, ow_tensor_convert(tensors[i], OW_DENSE, NULL, NULL), true)
+                    ->tensor;
     }
     return ow_evaluate(attempt->op, &attempt->attrs, tensors, inputs->count, results, n_results,
                        MAX_VALUE_BYTES, error);
@@ -451,7 +463,7 @@ static bool build_node(Generator *g, const OwExpr *call, const OwOp *op, Operand
     const Binding *before = g->bindings;
     g_autoptr(GError) fault = NULL;
     for (int number = 0; number < TRIES_PER_NODE; number++) {
-        Attempt attempt = {call, op, number, nested};
+        Attempt attempt = {.call = call, .op = op, .number = number, .nested = nested};
         g->bindings = before;
         size_t done = 0;
         while (done < call->n_args && append_argument(g, &attempt, done))
@@ -521,7 +533,8 @@ static bool build_roots(Generator *g, OwError **error)
     }
     for (size_t i = 0; i < rule->n_roots; i++) {
         Operands results = {0};
-        if (!build(g, rule->roots[i], rule->n_roots == 1 ? rule->emit.n_results : 1, &results, error))
+        if (!build(g, rule->roots[i], rule->n_roots == 1 ? rule->emit.n_results : 1, &results,
+                   error))
             return false;
         for (size_t j = 0; j < results.count; j++) {
             const guint index = model->output_names->len;
@@ -539,7 +552,8 @@ OwRuleCase *ow_rule_case_generate(const OwRule *rule, const OwExample *example, 
     g_autoptr(OwRuleCase) test = ow_rule_case_new(ow_model_new());
     g_autoptr(GPtrArray) tensors = ow_tensor_array_new(0);
     g_autoptr(GPtrArray) shapes = g_ptr_array_new();
-    Generator g = {rule, example ? example->givens : NULL, dice, test, .tensors = tensors, .shapes = shapes};
+    Generator g = {
+        rule, example ? example->givens : NULL, dice, test, .tensors = tensors, .shapes = shapes};
     test->expected = example ? example->expected : NULL;
     /* The expected numbers are those of floats, unless the example says otherwise. */
     if (test->expected)

@@ -71,8 +71,8 @@ static int64_t draw_int(OwDice *dice, const OwAttrSpec *spec, int rank)
         return spec->attr.ints[0];
     if (strcmp(name, "to") == 0 || strstr(name, "dtype"))
         return ow_draw_one_in(dice, 3) ? dice->dtype : ow_draw_dtype(dice);
-    const bool flag = spec->presence == OW_ATTR_DEFAULTED && strcmp(name, "group") != 0 &&
-                      strcmp(name, "k") != 0;
+    const bool flag =
+        spec->presence == OW_ATTR_DEFAULTED && strcmp(name, "group") != 0 && strcmp(name, "k") != 0;
     return flag ? ow_draw_between(dice, 0, 1) : ow_draw_between(dice, -1, 3);
 }
 
@@ -168,7 +168,8 @@ static bool has_kind(OwExpr *const *items, size_t count, OwExprKind kind)
 OwTensor *ow_literal_to_tensor(const OwExpr *literal, OwDtype dtype)
 {
     OwType type = ow_type_dense(dtype, 0, NULL);
-    for (const OwExpr *list = literal; list && list->kind == OW_EXPR_LIST && type.rank < OW_MAX_RANK;
+    for (const OwExpr *list = literal;
+         list && list->kind == OW_EXPR_LIST && type.rank < OW_MAX_RANK;
          list = list->n_args ? list->args[0] : NULL)
         type.dims[type.rank++] = (int64_t)list->n_args;
     g_autoptr(GPtrArray) numbers = g_ptr_array_new();

@@ -33,7 +33,8 @@ OW_API char *ow_rule_set_lint(const OwRuleSet *rules);
 OW_API char *ow_rule_set_check(OwRuleSet *rules, bool shipped, OwObserver observer,
                                void *observer_data, OwError **error);
 
-/* Like ow_model_sparsify, but without the shipped sparsify rules, to show what the added ones do. */
+/* Like ow_model_sparsify, but without the shipped sparsify rules, to show what the added ones do.
+ */
 OW_API OwModel *ow_model_apply_rules(const OwModel *model, const OwSparsifyOptions *options,
                                      OwError **error);
 

@@ -14,7 +14,8 @@ typedef struct Reader {
 } Reader;
 
 #define fail(reader, place, ...)                                                                   \
-    ow_rule_source_fail(&(reader)->resolver.unit->source, place, (reader)->resolver.error, __VA_ARGS__)
+    ow_rule_source_fail(&(reader)->resolver.unit->source, place, (reader)->resolver.error,         \
+                        __VA_ARGS__)
 
 const OwDeclaration *ow_op_get_declaration(const OwOp *op)
 {

@@ -76,7 +76,7 @@ OwItem *ow_document_read(OwRuleSource *source, OwError **error)
     if (source->text[start] == '{')
         return ow_document_read_json(source, error);
     ow_rule_source_set_error(source, ow_rule_source_locate(source, start), error,
-                        "not a rule file, which starts with <rules> in XML or with { in JSON");
+                             "not a rule file, which starts with <rules> in XML or with { in JSON");
     return NULL;
 }
 
@@ -89,8 +89,9 @@ OwItem *ow_item_add(OwRuleSource *source, OwItem *parent, const OwField *field, 
     if (!parent)
         return item;
     if (!(field->flags & OW_FIELD_REPEATS) && ow_item_find(parent, field->name)) {
-        ow_rule_source_set_error(source, item->place, error, "a %s has only one '%s'; remove the other",
-                            parent->field->name, field->name);
+        ow_rule_source_set_error(source, item->place, error,
+                                 "a %s has only one '%s'; remove the other", parent->field->name,
+                                 field->name);
         return NULL;
     }
     *(parent->last ? &parent->last->next : &parent->first) = item;

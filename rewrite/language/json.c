@@ -15,8 +15,8 @@ typedef struct Reader {
 } Reader;
 
 #define fail(reader, offset, ...)                                                                  \
-    ow_rule_source_fail((reader)->source, ow_rule_source_locate((reader)->source, offset), (reader)->error,  \
-                   __VA_ARGS__)
+    ow_rule_source_fail((reader)->source, ow_rule_source_locate((reader)->source, offset),         \
+                        (reader)->error, __VA_ARGS__)
 
 /* Moves past the next string, and returns the offset of its first character. */
 static size_t pass_string(Reader *reader)
@@ -182,7 +182,7 @@ static bool read_object(Reader *reader, OwItem *item, json_object *object)
     }
     const OwField *missing = ow_item_find_missing(item);
     return !missing || ow_rule_source_fail(reader->source, item->place, reader->error,
-                                      "this object needs the key \"%s\"", missing->json_name);
+                                           "this object needs the key \"%s\"", missing->json_name);
 }
 
 static bool fail_malformed(Reader *reader, json_tokener *tokener)

@@ -107,20 +107,21 @@ static void report(OwRuleSource *source, const OwRuleToken *token, const char *c
 {
     if (token->kind == OW_RULE_TOKEN_STRING)
         ow_rule_source_set_error(source, token->place, error,
-                            "this string is not closed, or has an escape other than "
-                            "\\\\ \\\" \\' \\n \\t");
+                                 "this string is not closed, or has an escape other than "
+                                 "\\\\ \\\" \\' \\n \\t");
     else if (token->kind != OW_RULE_TOKEN_SIGN)
-        ow_rule_source_set_error(source, token->place, error, "this is neither a number nor a name");
+        ow_rule_source_set_error(source, token->place, error,
+                                 "this is neither a number nor a name");
     else if (strchr("&|!", *c))
         ow_rule_source_set_error(source, token->place, error, "write '%s' in place of '%c'",
-                            *c == '&'   ? "and"
-                            : *c == '|' ? "or"
-                                        : "not",
-                            *c);
+                                 *c == '&'   ? "and"
+                                 : *c == '|' ? "or"
+                                             : "not",
+                                 *c);
     else
         ow_rule_source_set_error(source, token->place, error,
-                            "the character '%.*s' (U+%04X) has no meaning here; remove it",
-                            (int)(g_utf8_next_char(c) - c), c, g_utf8_get_char(c));
+                                 "the character '%.*s' (U+%04X) has no meaning here; remove it",
+                                 (int)(g_utf8_next_char(c) - c), c, g_utf8_get_char(c));
 }
 
 const OwRuleToken *ow_lex_rule(OwRuleSource *source, const OwSnippet *snippet, OwError **error)

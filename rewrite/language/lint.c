@@ -207,7 +207,8 @@ static bool covers(const OwExpr *wide, const OwExpr *narrow, const OwExpr **boun
     if (wide->kind == OW_EXPR_BIND) {
         for (size_t i = 1; i < wide->n_args; i++)
             if (wide->args[i]->kind == OW_EXPR_NAME)
-                bound[wide->args[i]->slot] = narrow->kind == OW_EXPR_BIND ? narrow->args[1] : narrow;
+                bound[wide->args[i]->slot] =
+                    narrow->kind == OW_EXPR_BIND ? narrow->args[1] : narrow;
         return wide->n_args == 2 && covers(wide->args[0], narrow, bound);
     }
     if (wide->kind == OW_EXPR_NAME || wide->kind == OW_EXPR_SPREAD)
@@ -288,8 +289,9 @@ static bool find_gemm(const GPtrArray *all, const OwRule *rule, Finding *finding
         const OwRule *other = all->pdata[i];
         if (other->shipped && !other->disabled && strcmp(other->name, "gemm") == 0 &&
             strcmp(other->root_op, rule->root_op) == 0)
-            return found(finding, rule->roots[0],
-                         "the simplify rule 'gemm' shadows it, turning Gemm into MatMul; match that");
+            return found(
+                finding, rule->roots[0],
+                "the simplify rule 'gemm' shadows it, turning Gemm into MatMul; match that");
     }
     return false;
 }

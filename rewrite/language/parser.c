@@ -40,7 +40,8 @@ void ow_expr_add_attr(OwArena *arena, OwExpr *expr, const char *name, OwExpr *va
 
 /* Tokens and helpers. */
 
-#define fail(p, place, ...) (ow_rule_source_set_error((p)->source, place, (p)->error, __VA_ARGS__), NULL)
+#define fail(p, place, ...)                                                                        \
+    (ow_rule_source_set_error((p)->source, place, (p)->error, __VA_ARGS__), NULL)
 
 static bool is(const OwRuleToken *token, const char *text)
 {
@@ -734,8 +735,8 @@ static OwExpr *parse_literals(Parser *p)
     return parse_items(p, start(p, OW_EXPR_LIST), parse_literal, ",", "");
 }
 
-OwExpr *ow_parse_rule(OwRuleSource *source, OwArena *arena, const OwSnippet *snippet, OwSyntax syntax,
-                      OwError **error)
+OwExpr *ow_parse_rule(OwRuleSource *source, OwArena *arena, const OwSnippet *snippet,
+                      OwSyntax syntax, OwError **error)
 {
     static const Production productions[] = {
         [OW_SYNTAX_MATCH] = parse_match,         [OW_SYNTAX_EXPRESSION] = parse_expression,

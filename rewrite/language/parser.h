@@ -25,8 +25,8 @@ typedef enum OwSyntax {
 } OwSyntax;
 
 /* The tree lies in `arena`. */
-OwExpr *ow_parse_rule(OwRuleSource *source, OwArena *arena, const OwSnippet *snippet, OwSyntax syntax,
-                      OwError **error);
+OwExpr *ow_parse_rule(OwRuleSource *source, OwArena *arena, const OwSnippet *snippet,
+                      OwSyntax syntax, OwError **error);
 
 /* These build such trees. `text` is not copied. */
 OwExpr *ow_expr_new(OwArena *arena, OwExprKind kind, OwPlace place, const char *text);

@@ -10,7 +10,8 @@ enum { MAX_SLOTS = 2000, MAX_SIZE = 1000 * 1000, MAX_ARENA_SIZE = 256 * 1000 * 1
 typedef OwExpr *(*Resolve)(OwResolver *r, const OwExpr *parsed);
 
 #define fail(r, expr, ...)                                                                         \
-    (ow_rule_source_set_error(&(r)->unit->source, ow_expr_place(expr), (r)->error, __VA_ARGS__), NULL)
+    (ow_rule_source_set_error(&(r)->unit->source, ow_expr_place(expr), (r)->error, __VA_ARGS__),   \
+     NULL)
 
 /* Copying. */
 
@@ -122,8 +123,9 @@ static OwExpr *fail_unbound(OwResolver *r, const OwExpr *name)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const OwScopeEntry *entry = r->scope; entry; entry = entry->outer)
         g_ptr_array_add(names, (char *)entry->name);
-    return fail(r, name, "nothing binds '%s'%s", name->text,
-                ow_rule_source_suggest(&r->unit->source, name->text, names, "bind it or fix the name"));
+    return fail(
+        r, name, "nothing binds '%s'%s", name->text,
+        ow_rule_source_suggest(&r->unit->source, name->text, names, "bind it or fix the name"));
 }
 
 /* Calls. */
@@ -155,10 +157,10 @@ static OwExpr *fail_unknown_callee(OwResolver *r, const OwExpr *call)
     }
     g_ptr_array_sort(names, ow_compare_strings);
     const bool lower = is_builtin_name(call->text);
-    return fail(
-        r, call, "unknown %s '%s'%s", lower ? "function" : "operator", call->text,
-        ow_rule_source_suggest(&r->unit->source, call->text, names,
-                          lower ? "define it as a 'function'" : "declare it as an 'operator'"));
+    return fail(r, call, "unknown %s '%s'%s", lower ? "function" : "operator", call->text,
+                ow_rule_source_suggest(&r->unit->source, call->text, names,
+                                       lower ? "define it as a 'function'"
+                                             : "declare it as an 'operator'"));
 }
 
 static OwExpr *fail_arity(OwResolver *r, const OwExpr *call, size_t min, size_t max,

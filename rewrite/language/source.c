@@ -34,7 +34,8 @@ static char *find_encoding(const char *text, size_t length)
     return find_declared_encoding(text, length);
 }
 
-void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const char *text, size_t length)
+void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const char *text,
+                                 size_t length)
 {
     *source = (OwRuleSource){.file = file};
     size_t i = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
@@ -56,7 +57,7 @@ void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const c
 }
 
 bool ow_rule_source_init(OwRuleSource *source, const char *file, const char *text, size_t length,
-                    OwError **error)
+                         OwError **error)
 {
     *source = (OwRuleSource){.file = file};
     if (length > MAX_FILE_SIZE)
@@ -74,7 +75,7 @@ bool ow_rule_source_init(OwRuleSource *source, const char *file, const char *tex
     const char *end;
     if (!g_utf8_validate_len(source->text, source->length, &end))
         return ow_rule_source_fail(source, ow_rule_source_locate(source, end - source->text), error,
-                              "this byte is not UTF-8 text; save the rules as UTF-8");
+                                   "this byte is not UTF-8 text; save the rules as UTF-8");
     return true;
 }
 
@@ -119,8 +120,8 @@ static void append_excerpt(GString *out, const OwRuleSource *source, OwPlace pla
     g_string_append_printf(out, "\n    %*s^", width, "");
 }
 
-void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError **error, const char *format,
-                         ...)
+void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError **error,
+                              const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -137,7 +138,7 @@ void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError
 }
 
 const char *ow_rule_source_suggest(OwRuleSource *source, const char *name, const GPtrArray *names,
-                              const char *otherwise)
+                                   const char *otherwise)
 {
     const char *nearest = ow_nearest_name(name, (const char *const *)names->pdata, names->len);
     g_autofree char *hint = nearest ? g_strdup_printf("; did you mean '%s'?", nearest)

@@ -30,9 +30,10 @@ typedef struct OwSnippet {
 
 /* Decodes `text`. The source must be cleared after a failure too. */
 bool ow_rule_source_init(OwRuleSource *source, const char *file, const char *text, size_t length,
-                    OwError **error);
+                         OwError **error);
 /* The same for text that is known to be UTF-8. */
-void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const char *text, size_t length);
+void ow_rule_source_init_decoded(OwRuleSource *source, const char *file, const char *text,
+                                 size_t length);
 void ow_rule_source_clear(OwRuleSource *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OwRuleSource, ow_rule_source_clear)
 
@@ -44,14 +45,14 @@ static inline size_t ow_snippet_origin(const OwSnippet *snippet, size_t index)
 }
 
 /* Sets an OW_ERROR_RULE of "file:line:column: subject: message", the line, and a caret. */
-void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError **error, const char *format,
-                         ...) G_GNUC_PRINTF(4, 5);
-#define ow_rule_source_fail(source, place, error, ...)                                                  \
+void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError **error,
+                              const char *format, ...) G_GNUC_PRINTF(4, 5);
+#define ow_rule_source_fail(source, place, error, ...)                                             \
     (ow_rule_source_set_error(source, place, error, __VA_ARGS__), false)
 
 /* "; did you mean 'x'?" for the nearest of `names`, else "; " and `otherwise`. In the scratch. */
 const char *ow_rule_source_suggest(OwRuleSource *source, const char *name, const GPtrArray *names,
-                              const char *otherwise);
+                                   const char *otherwise);
 
 /* For sorting an array of strings. */
 int ow_compare_strings(const void *a, const void *b);

@@ -70,7 +70,8 @@ const OwOp *ow_unit_find_op(const OwUnit *unit, const char *name)
 OwDefinedFunction *ow_unit_find_function(const OwUnit *unit, const char *name)
 {
     OwDefinedFunction *function = g_hash_table_lookup(unit->own.functions, name);
-    GHashTable *earlier = unit->prototype.shipped ? unit->earlier->shipped_functions : unit->earlier->functions;
+    GHashTable *earlier =
+        unit->prototype.shipped ? unit->earlier->shipped_functions : unit->earlier->functions;
     return function ? function : g_hash_table_lookup(earlier, name);
 }
 
@@ -88,8 +89,8 @@ static bool read_phase(OwUnit *unit, const OwItem *item, OwError **error)
             return true;
     }
     return ow_rule_source_fail(&unit->source, item->place, error,
-                          "there is no phase '%s'; write import, simplify, sparsify or target",
-                          item->value.text);
+                               "there is no phase '%s'; write import, simplify, sparsify or target",
+                               item->value.text);
 }
 
 static bool declare_function(OwUnit *unit, const OwItem *item, OwError **error)
@@ -106,7 +107,7 @@ static bool declare_function(OwUnit *unit, const OwItem *item, OwError **error)
     ow_unit_set_subject(unit, "function", name);
     if (!g_hash_table_insert(unit->own.functions, name, defined))
         return ow_rule_source_fail(&unit->source, item->place, error,
-                              "the file defines it twice; rename one");
+                                   "the file defines it twice; rename one");
     defined->body = ow_unit_parse(unit, ow_item_find(item, "body"), OW_SYNTAX_BODY, error);
     return defined->body;
 }
@@ -146,11 +147,12 @@ static bool check_rule_names(OwUnit *unit, const OwItem *root, OwError **error)
         const OwItem *name = ow_item_find(item, "name");
         const char *text = name->value.text;
         if (!*text || text[strspn(text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.")])
-            return ow_rule_source_fail(&unit->source, name->place, error,
-                                  "a rule's name is made of letters, digits, '-', '_' and '.'");
+            return ow_rule_source_fail(
+                &unit->source, name->place, error,
+                "a rule's name is made of letters, digits, '-', '_' and '.'");
         if (!g_hash_table_add(seen, (char *)text))
             return ow_rule_source_fail(&unit->source, name->place, error,
-                                  "the file has two rules named '%s'; rename one", text);
+                                       "the file has two rules named '%s'; rename one", text);
     }
     return true;
 }

@@ -33,8 +33,8 @@ static size_t get_offset(const Reader *reader)
 }
 
 #define fail(reader, offset, ...)                                                                  \
-    ow_rule_source_fail((reader)->source, ow_rule_source_locate((reader)->source, offset), &(reader)->error, \
-                   __VA_ARGS__)
+    ow_rule_source_fail((reader)->source, ow_rule_source_locate((reader)->source, offset),         \
+                        &(reader)->error, __VA_ARGS__)
 
 /* The start of the tag that `offset` lies in. */
 static size_t find_tag(const Reader *reader, size_t offset)
@@ -226,9 +226,9 @@ static bool close_element(Reader *reader)
     g_string_truncate(reader->text, 0);
     reader->text_offset = get_offset(reader);
     const OwField *missing = ow_item_find_missing(item);
-    return !missing ||
-           ow_rule_source_fail(source, item->place, &reader->error,
-                          "<%s> needs the attribute %s=\"...\"", item->field->name, missing->name);
+    return !missing || ow_rule_source_fail(source, item->place, &reader->error,
+                                           "<%s> needs the attribute %s=\"...\"", item->field->name,
+                                           missing->name);
 }
 
 static void on_start(void *data, const xmlChar *name, G_GNUC_UNUSED const xmlChar *prefix,

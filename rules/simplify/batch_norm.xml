@@ -13,8 +13,10 @@
     before * gain + Cast(shift, to=f64)
   </function>
 
-  <!-- A factor that is infinite or NaN would turn the zeros into NaN. -->
-  <function name="is_moderate(gain, w)">all(Less(Abs(gain), sqrt(highest(dtype(w)))))</function>
+  <!-- A huge factor could overflow a weight, and an infinite one would turn its zeros into NaN. -->
+  <function name="is_moderate(gain, w)">
+    is_float(w) and all(Less(Abs(gain), 256 if dtype(w) == f16 else 1e18))
+  </function>
 
   <function name="scaled(w, gain)">
     wide = widened(w);

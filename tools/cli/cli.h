@@ -67,7 +67,8 @@ typedef struct Command {
 } Command;
 
 extern const Command sparsify_command, run_command, bench_command, explain_command, inspect_command,
-    convert_command;
+    convert_command, rules_list_command, rules_lint_command, rules_check_command,
+    rules_apply_command;
 
 /* `argv[0]` is the last word of the command's name. For --help, prints that and exits. */
 bool options_parse(Options *options, const Command *command, char **argv, GError **error);
@@ -82,6 +83,7 @@ bool observe(const OwEvent *event, void *options);
 OwRuleSet *load_rules(const Options *options, GError **error);
 /* With `rules`, or those of load_rules if that is NULL. */
 OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, GError **error);
+OwModelOptions model_options(const Options *options, OwRuleSet *rules);
 OwSparsifyOptions sparsify_options(const Options *options);
 OwProgramOptions program_options(const Options *options);
 OwSaveOptions save_options(const Options *options);

@@ -128,7 +128,7 @@ static void show_indented(const char *heading, const char *text)
         say("  %-10s%s\n", i ? "" : heading, lines[i]);
 }
 
-static void show_tensors(const char *heading, json_object *example, const char *key)
+static void show_values(const char *heading, json_object *example, const char *key)
 {
     for (size_t i = 0; i < get_length(example, key); i++) {
         json_object *tensor = get_item(example, key, i);
@@ -148,9 +148,9 @@ static void show_fault(json_object *row)
         return;
     show_indented("before", get_text(example, "before"));
     show_indented("after", get_text(example, "after"));
-    show_tensors("given", example, "inputs");
-    show_tensors("expected", example, "expected");
-    show_tensors("got", example, "actual");
+    show_values("given", example, "inputs");
+    show_values("expected", example, "expected");
+    show_values("got", example, "actual");
 }
 
 static void show_check(json_object *result)

@@ -35,14 +35,11 @@ OwRuleSet *load_rules(const Options *options, GError **error)
     return g_steal_pointer(&rules);
 }
 
-OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, GError **error)
+OwModelOptions model_options(const Options *options, OwRuleSet *rules)
 {
-    g_autoptr(OwRuleSet) held = rules ? ow_rule_set_ref(rules) : load_rules(options, error);
-    if (!held)
-        return NULL;
-    const OwModelOptions loading = {
+    return (OwModelOptions){
         .version = OW_OPTIONS_VERSION,
-        .rules = held,
+        .rules = rules,
         .inputs = (const char *const *)options->cut_inputs,
         .outputs = (const char *const *)options->cut_outputs,
         .shapes = (const char *const *)options->shapes,
@@ -50,6 +47,14 @@ OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, 
         .observer = observe,
         .observer_data = (void *)options,
     };
+}
+
+OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, GError **error)
+{
+    g_autoptr(OwRuleSet) held = rules ? ow_rule_set_ref(rules) : load_rules(options, error);
+    if (!held)
+        return NULL;
+    const OwModelOptions loading = model_options(options, held);
     return ow_model_new_from_file(path, &loading, error);
 }
 
