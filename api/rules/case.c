@@ -252,7 +252,8 @@ static OwTensor *change_element(const OwTensor *tensor, int64_t index, const dou
     g_autofree int64_t *coords = g_new(int64_t, view->count * view->type.rank);
     ow_sparse_get_coords(view, coords);
     if (!number) {
-        memmove(values + index * size, values + (index + 1) * size, (view->count - index - 1) * size);
+        memmove(values + index * size, values + (index + 1) * size,
+                (view->count - index - 1) * size);
         for (int64_t from = 0, to = 0; from < view->count * view->type.rank; from++)
             if (from % view->count != index)
                 coords[to++] = coords[from];

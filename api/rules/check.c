@@ -11,7 +11,7 @@ enum {
     USERS_FACTOR = 4,       /* A user has few rules, and has not yet tested them in other ways. */
     ATTEMPTS_PER_CASE = 12,
     MIN_ATTEMPTS = 1500, /* Before a variant that has not fired is given up. */
-    SHRINK_ATTEMPTS = 600,
+    SHRINK_ATTEMPTS = 2000,
 };
 
 typedef enum Verdict { PASSED, FAILED, UNCHECKED, EXCLUDED, N_VERDICTS } Verdict;
@@ -37,11 +37,16 @@ static const OwExample *choose_example(const OwRule *rule, int attempt)
     return index < rule->n_examples ? &rule->examples[index] : NULL;
 }
 
-static OwRuleCase *make_case(const Check *check, const OwExample *example, int attempt,
-                             int64_t max_size, OwError **error)
+static OwDice make_dice(const Check *check, int attempt, int64_t max_size)
 {
     OwDice dice = ow_dice_new((uint64_t)attempt << 8 | (uint64_t)max_size, max_size);
     dice.nonfinite &= !check->rule->assumes_finite;
+    return dice;
+}
+
+static OwRuleCase *make_case(const Check *check, const OwExample *example, OwDice dice,
+                             OwError **error)
+{
     if (example && example->graph)
         return ow_rule_case_new_from_graph(check->rules, example, &dice, error);
     return ow_rule_case_generate(check->rule, example, &dice, error);
@@ -60,7 +65,8 @@ static void try_case(Check *check, int attempt)
 {
     const OwExample *example = choose_example(check->rule, attempt);
     g_autoptr(GError) error = NULL;
-    g_autoptr(OwRuleCase) test = make_case(check, example, attempt, MAX_SIZE, &error);
+    g_autoptr(OwRuleCase) test =
+        make_case(check, example, make_dice(check, attempt, MAX_SIZE), &error);
     if (!test) {
         note_obstacle(check, error->message, false);
         return;
@@ -76,13 +82,19 @@ static void try_case(Check *check, int attempt)
         check->counterexample = g_steal_pointer(&test);
 }
 
-/* Sizes cannot change in a finished graph, so this draws new ones under tighter limits. */
-static void shrink(Check *check)
+/* Sizes cannot change in a finished graph, so this draws new ones under tighter limits. Most of
+ * them lean the same way as the attempt that failed. */
+static void shrink(Check *check, int failed)
 {
     for (int attempt = 0; attempt < SHRINK_ATTEMPTS; attempt++) {
-        const int64_t max_size = 1 + (int64_t)attempt * MAX_SIZE / SHRINK_ATTEMPTS;
+        const OwDice fresh = make_dice(check, attempt, 1 + attempt * MAX_SIZE / SHRINK_ATTEMPTS);
+        OwDice similar = make_dice(check, failed, MAX_SIZE);
+        similar.state = fresh.state;
+        similar.max_size = fresh.max_size;
+        const bool anew = attempt % 3 == 0;
         g_autoptr(OwRuleCase) test =
-            make_case(check, choose_example(check->rule, attempt), attempt, max_size, NULL);
+            make_case(check, choose_example(check->rule, anew ? attempt / 3 : failed),
+                      anew ? fresh : similar, NULL);
         if (!test || ow_rule_case_weigh(test) >= ow_rule_case_weigh(check->counterexample))
             continue;
         g_auto(OwTrial) trial = ow_rule_case_try(test, check->rules, check->rule);
@@ -104,7 +116,7 @@ static Verdict check_variant(Check *check, int cases)
             break;
         try_case(check, attempt);
         if (check->counterexample) {
-            shrink(check);
+            shrink(check, attempt);
             return FAILED;
         }
     }
@@ -181,7 +193,7 @@ static void require_examples(Check *check)
             continue;
         g_autoptr(GError) error = NULL;
         g_autoptr(OwRuleCase) test =
-            make_case(check, &check->rule->examples[i], 0, MAX_SIZE, &error);
+            make_case(check, &check->rule->examples[i], make_dice(check, 0, MAX_SIZE), &error);
         g_auto(OwTrial) trial =
             test ? ow_rule_case_try(test, check->rules, check->rule) : (OwTrial){0};
         g_free(check->obstacle);

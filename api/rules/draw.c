@@ -293,7 +293,8 @@ OwTensor *ow_draw_tensor(OwDice *dice, const OwType *type, OwContents contents)
         return NULL;
     for (int64_t i = 0; i < dense->view.count; i++)
         ow_store_float(type->dtype, dense->view.data, i, draw_element(dice, type->dtype, contents));
-    return ow_type_is_sparse(type) ? draw_entries(dice, type, &dense->view) : g_steal_pointer(&dense);
+    return ow_type_is_sparse(type) ? draw_entries(dice, type, &dense->view)
+                                   : g_steal_pointer(&dense);
 }
 
 OwTensor *ow_draw_indices(OwDice *dice, const OwType *type, int64_t size)

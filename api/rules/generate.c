@@ -194,6 +194,10 @@ static OwDtype draw_dtype(Generator *g, const Attempt *attempt, const OwConstrai
         dtype = twin->dtype;
     else if (letter != 'I' && letter != 'B' && attempt->number > TRIES_PER_NODE / 2)
         dtype = ow_draw_dtype(g->dice);
+    /* ONNX multiplies bytes only in its quantised operators, which mix two types. */
+    if (attempt->op->traits & OW_TRAIT_PRODUCT && attempt->op->inputs &&
+        !strchr(attempt->op->inputs, 'U') && ow_dtype_size(dtype) == 1)
+        dtype = OW_F32;
     return (OwDtype)instantiate(g, constraint->dtype, ow_literal_new_int(&g->arena, dtype))
         ->integer;
 }
