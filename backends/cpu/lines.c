@@ -3,6 +3,7 @@
 #include "backends/cpu/lines.h"
 
 #include "backends/cpu/work.h"
+#include "ir/geometry.h"
 
 /* Strided lines are handed out in groups of so many, so that no cut changes how one is computed. */
 enum { GROUP = 64 };
@@ -27,7 +28,7 @@ static void run_range(void *context, size_t begin, size_t end, size_t thread)
                                      end - begin, job->length, 1});
         return;
     }
-    const size_t groups = ow_ceil_div(job->inner, GROUP);
+    const size_t groups = ow_parts(job->inner, GROUP);
     for (size_t i = begin; i < end; i++) {
         const size_t slab = i / groups * job->inner, first = i % groups * GROUP;
         job->compute(job, &(OwLines){x + slab * job->length + first,
@@ -53,7 +54,7 @@ static Job describe(const OwCpuNode *self, const OwCall *call, int first, int en
 
 static bool run_job(OwCall *call, Job *job, size_t passes)
 {
-    return ow_cpu_split(call, job->outer * ow_ceil_div(job->inner, GROUP),
+    return ow_cpu_split(call, job->outer * ow_parts(job->inner, GROUP),
                         passes * job->length * MIN(job->inner, GROUP) + 32, run_range, job);
 }
 
@@ -61,17 +62,11 @@ static bool run_job(OwCall *call, Job *job, size_t passes)
 static bool find_reduced_axes(const OwNodeInfo *node, const OwView *axes, int rank, int *first,
                               int *end)
 {
-    *first = 0;
-    *end = rank;
-    if (!axes || axes->count == 0)
-        return !ow_attrs_get_int(&node->attrs, "noop_with_empty_axes");
-    unsigned seen = 0;
-    for (int64_t i = 0; i < axes->count; i++) {
-        const int64_t axis = ow_load_int(axes->type.dtype, axes->data, i);
-        if (axis < -rank || axis >= rank)
-            return false;
-        seen |= 1U << (axis < 0 ? axis + rank : axis);
-    }
+    const OwInts list = axes ? ow_view_get_ints(axes) : (OwInts){0};
+    uint32_t seen = 0;
+    *first = *end = 0;
+    if (list.count < 0 || !ow_reduced_axes(&node->attrs, list, rank, &seen, NULL) || !seen)
+        return false;
     *first = g_bit_nth_lsf(seen, -1);
     *end = g_bit_nth_msf(seen, -1) + 1;
     return seen == (1U << *end) - (1U << *first);

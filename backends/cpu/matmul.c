@@ -49,7 +49,7 @@ bool ow_cpu_infer_matmul(const OwNodeInfo *node, OwType *outputs, OwFault *fault
 
 static size_t round_to_lanes(const Product *p, size_t n)
 {
-    return ow_ceil_div(n, p->gemm->lanes) * p->gemm->lanes;
+    return ow_parts(n, p->gemm->lanes) * p->gemm->lanes;
 }
 
 static void describe(Product *p, const OwCpuNode *self, const OwCall *call)
@@ -201,8 +201,8 @@ static void multiply_block(const Product *p, size_t batch, size_t row, size_t fi
 static void multiply_blocks(void *context, size_t begin, size_t end, size_t thread)
 {
     const Product *p = context;
-    const size_t down = ow_ceil_div(p->shape.m, p->task_rows);
-    const size_t across = ow_ceil_div(p->shape.n, TASK_COLUMNS);
+    const size_t down = ow_parts(p->shape.m, p->task_rows);
+    const size_t across = ow_parts(p->shape.n, TASK_COLUMNS);
     /* Going down first keeps a thread on the same columns of b. */
     for (size_t i = begin; i < end; i++)
         multiply_block(p, i / (down * across), i % down * p->task_rows,
@@ -247,7 +247,7 @@ static bool run(const OwCpuNode *self, OwCall *call)
                             &p);
 
     const size_t blocks =
-        shape->count * ow_ceil_div(shape->m, p.task_rows) * ow_ceil_div(shape->n, TASK_COLUMNS);
+        shape->count * ow_parts(shape->m, p.task_rows) * ow_parts(shape->n, TASK_COLUMNS);
     const size_t cost = (MIN(shape->m, p.task_rows) / 4 + 1) *
                         round_to_lanes(&p, MIN(shape->n, TASK_COLUMNS)) * (shape->k + 4);
     return ow_cpu_split(call, blocks, cost, multiply_blocks, &p);

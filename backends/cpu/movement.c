@@ -2,7 +2,7 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/nest.h"
 #include "backends/cpu/work.h"
-#include "ir/infer.h"
+#include "ir/geometry.h"
 
 /* The rows of the result that one item of a transposition writes, and how far Gather looks ahead.
  */
@@ -57,7 +57,7 @@ static void transpose_bands(void *context, size_t begin, size_t end, size_t thre
 {
     (void)thread;
     const Walk *walk = context;
-    const size_t bands = ow_ceil_div(walk->columns, BAND);
+    const size_t bands = ow_parts(walk->columns, BAND);
     for (size_t i = begin, count; i < end; i += count) {
         const size_t column = i % bands * BAND;
         count = MIN(end - i, bands - i % bands);
@@ -87,7 +87,7 @@ static bool transpose_planes(OwCall *call, Walk *walk, int axis)
     nest->dims[last] = nest->dims[axis] = 1;
     ow_nest_simplify(nest);
     const size_t planes = count / (walk->rows * walk->columns);
-    return ow_cpu_split(call, planes * ow_ceil_div(walk->columns, BAND), walk->rows * BAND,
+    return ow_cpu_split(call, planes * ow_parts(walk->columns, BAND), walk->rows * BAND,
                         transpose_bands, walk);
 }
 
@@ -147,23 +147,23 @@ static int64_t get_int(const OwCall *call, size_t input, int64_t i, int64_t abse
     return data ? ow_load_int(call->inputs[input]->type.dtype, data, i) : absent;
 }
 
-/* The result's sizes have taken the ends into account, so only the starts and steps are left. */
 static bool run_slice(const OwCpuNode *self, OwCall *call)
 {
-    enum { STARTS = 1, AXES = 3, STEPS = 4 };
+    enum { STARTS = 1, ENDS, AXES, STEPS };
     const OwType *x = &call->inputs[0]->type;
     Walk walk;
     start_walk(&walk, self, call, call->inputs[0]->data);
     for (int axis = 0; axis < x->rank; axis++)
         walk.nest.strides[axis][0] = stride_of(x, axis);
     for (int64_t i = 0; i < call->inputs[STARTS]->count; i++) {
-        int64_t axis = get_int(call, AXES, i, i), start = get_int(call, STARTS, i, 0);
+        int64_t axis = get_int(call, AXES, i, i), start;
         axis += axis < 0 ? x->rank : 0;
-        start += start < 0 ? x->dims[axis] : 0;
-        start = CLAMP(start, 0, x->dims[axis] - 1);
+        const int64_t step = get_int(call, STEPS, i, 1);
+        ow_slice_range(x->dims[axis], get_int(call, STARTS, i, 0), get_int(call, ENDS, i, 0), step,
+                       &start);
         walk.from += start * stride_of(x, axis) * (ptrdiff_t)walk.size;
         if (walk.nest.dims[axis] > 1)
-            walk.nest.strides[axis][0] *= get_int(call, STEPS, i, 1);
+            walk.nest.strides[axis][0] *= step;
     }
     return finish_walk(call, &walk);
 }

@@ -22,18 +22,18 @@ static void run_piece(void *context, size_t item, size_t thread)
 bool ow_cpu_split(OwCall *call, size_t count, size_t cost, OwRangeTask task, void *context)
 {
     cost = MAX(cost, 1);
-    size_t piece = ow_ceil_div(LARGEST_PIECE, cost);
+    size_t piece = ow_parts(LARGEST_PIECE, cost);
     if (call->threads > 1)
-        piece = CLAMP(count / (call->threads * PIECES_PER_THREAD),
-                      ow_ceil_div(SMALLEST_PIECE, cost), piece);
+        piece = CLAMP(count / (call->threads * PIECES_PER_THREAD), ow_parts(SMALLEST_PIECE, cost),
+                      piece);
     if (count <= piece) {
         if (count)
             task(context, 0, count, 0);
         return true;
     }
-    const size_t n_pieces = ow_ceil_div(count, piece);
-    Split split = {call, count, ow_ceil_div(count, n_pieces), task, context};
-    call->parallel_for(call, ow_ceil_div(count, split.piece), run_piece, &split);
+    const size_t n_pieces = ow_parts(count, piece);
+    Split split = {call, count, ow_parts(count, n_pieces), task, context};
+    call->parallel_for(call, ow_parts(count, split.piece), run_piece, &split);
     return !call->cancelled(call);
 }
 

@@ -15,11 +15,6 @@ typedef void (*OwRangeTask)(void *context, size_t begin, size_t end, size_t thre
  * call was cancelled. */
 bool ow_cpu_split(OwCall *call, size_t count, size_t cost, OwRangeTask task, void *context);
 
-static inline size_t ow_ceil_div(size_t a, size_t b)
-{
-    return (a + b - 1) / b;
-}
-
 /* These two give NULL for an input that is absent or past the last. */
 static inline const OwType *ow_cpu_input_type(const OwNodeInfo *node, size_t index)
 {

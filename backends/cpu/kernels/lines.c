@@ -115,7 +115,7 @@ OW_INLINE OwVec fold_bundle(const Bundle *b, OwFold fold, size_t length)
         return fold == OW_FOLD_L2 ? ow_vec_sqrt(squares) : squares;
     }
     const OwVec sum = add_up(b, TERM_PLAIN, ow_vec_zero());
-    return fold == OW_FOLD_MEAN ? sum / (float)length : sum;
+    return fold == OW_FOLD_MEAN ? sum / (float)MAX(length, 1) : sum;
 }
 
 static void fold_lines(const OwLines *lines, OwFold fold)

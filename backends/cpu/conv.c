@@ -1,0 +1,416 @@
+/* Conv and sparse.Conv over one or two axes, and cpu.Conv(x, w, bias?, addend?), which is either of
+ * them, then `addend`, then a clamp to `low` and `high`, and then `activation`.
+ *
+ * Images stay row-major. A task gathers the patches of a few vectors of pixels into a panel, one
+ * cache-sized block at a time, and multiplies that as a linear layer would. Convolutions in which
+ * each group has one input channel slide over it instead. */
+#include "backends/cpu/footprint.h"
+#include "backends/cpu/gemm.h"
+#include "backends/cpu/weights.h"
+#include "backends/cpu/work.h"
+#include "ir/sparse.h"
+
+#include <math.h>
+
+enum { X, W, BIAS, ADDEND };
+/* A task's sums stay in the L2 cache. The other two are for weights that are not constant. */
+enum { MOST_TASK_ROWS = 512, STRIP_ROWS = 96, BLOCK_COLUMNS = 128 };
+
+/* The constant weight as a matrix [filters, channels * taps] for each group. */
+typedef struct Filters {
+    GPtrArray *matrices; /* Of OwTensor, which the weights point into. */
+    GPtrArray *weights;  /* Of OwWeights; empty if the windows slide. */
+} Filters;
+
+typedef struct Job {
+    OwIsa isa;
+    OwFootprint footprint;
+    const Filters *filters;
+    const float *x, *w;
+    OwFinish finish;
+    OwActivation activation;
+    size_t groups, channels, rows, columns; /* The last three are those of one group. */
+    size_t width, n_panels;
+    size_t task_rows;
+    size_t block_floats, thread_floats;
+    float *room; /* For each thread, a block of patches and then the sums. */
+    float *planes;
+} Job;
+
+/* The type that Conv would have for the weight. */
+static bool get_filter_type(const OwNodeInfo *node, const OwType *w, OwType *filter)
+{
+    if (!ow_type_is_sparse(w)) {
+        *filter = *w;
+        return true;
+    }
+    size_t rank = 0;
+    const int64_t *kernel = ow_attrs_get_ints(&node->attrs, "kernel_shape", &rank);
+    if (w->rank != 2 || rank < 1 || rank > 2 || !ow_type_is_static(w))
+        return false;
+    *filter = ow_type_dense(OW_F32, 2 + (int)rank, NULL);
+    filter->dims[0] = w->dims[0];
+    filter->dims[1] = w->dims[1];
+    for (size_t i = 0; i < rank; i++) {
+        if (kernel[i] < 1 || filter->dims[1] % kernel[i] != 0)
+            return false;
+        filter->dims[1] /= filter->dims[2 + i] = kernel[i];
+    }
+    return true;
+}
+
+static bool supports(const OwNodeInfo *node)
+{
+    const OwType *x = ow_cpu_input_type(node, X), *w = ow_cpu_input_type(node, W);
+    if (!ow_cpu_is_plain(x, OW_F32) || !w || x->rank < 3 || x->rank > 4)
+        return false;
+    OwType filter;
+    return (ow_cpu_is_plain(w, OW_F32) ||
+            (ow_type_is_sparse(w) && w->fill == 0 && node->inputs[W].constant)) &&
+           get_filter_type(node, w, &filter) && filter.rank == x->rank;
+}
+
+static bool may_be(const OwType *optional, const OwType *wanted)
+{
+    return !optional || (ow_cpu_is_plain(optional, OW_F32) && ow_types_agree(optional, wanted));
+}
+
+bool ow_cpu_infer_conv(const OwNodeInfo *node, OwType *outputs, OwFault *fault)
+{
+    if (!supports(node))
+        return ow_cpu_fail(fault, OW_ERROR_MODEL, "needs f32 images of one or two axes");
+    OwFact facts[3];
+    OwType filter;
+    get_filter_type(node, node->inputs[W].type, &filter);
+    ow_fact_init(&facts[X], node->inputs[X].type);
+    ow_fact_init(&facts[W], &filter);
+    const OwFact *const operands[] = {&facts[X], &facts[W]};
+    const OwInfer infer = {&ow_op_table[OW_OP_CONV], &node->attrs, NULL, 2, 1, operands, &facts[2]};
+    g_autoptr(GError) error = NULL;
+    if (!ow_infer(&infer, &error))
+        return ow_cpu_fail(fault, (OwErrorCode)error->code, "%s", error->message);
+
+    *outputs = facts[2].type;
+    const OwType bias = ow_type_dense(OW_F32, 1, filter.dims);
+    if (!may_be(ow_cpu_input_type(node, BIAS), &bias) ||
+        !may_be(ow_cpu_input_type(node, ADDEND), outputs))
+        return ow_cpu_fail(fault, OW_ERROR_MODEL, "the bias or the addend does not fit the result");
+    return ow_epilogue_check(node, BIAS, filter.dims[0], fault);
+}
+
+/* Multiplying pays where a channel has many filters. */
+static bool slides(const OwType *filter, int64_t groups)
+{
+    return filter->dims[1] == 1 && filter->dims[0] / groups < 4;
+}
+
+static OwTensor *new_with_floats(const OwTensor *tensor, OwError **error)
+{
+    OwView view = tensor->view;
+    if (view.type.dtype == OW_F32)
+        return ow_tensor_ref((OwTensor *)tensor);
+    g_autoptr(GBytes) bytes = ow_buffer_new(NULL, (uint64_t)view.count, sizeof(float), error);
+    if (!bytes)
+        return NULL;
+    float *floats = (float *)g_bytes_get_data(bytes, NULL);
+    for (int64_t i = 0; i < view.count; i++)
+        floats[i] = (float)ow_load_float(view.type.dtype, view.data, i);
+    view.type.dtype = OW_F32;
+    view.data = floats;
+    return ow_tensor_new_from_view(&view, bytes, tensor->indptr_owner, tensor->indices_owner);
+}
+
+/* Some rows of a dense or CSR matrix of floats, whose values and columns it shares. */
+static OwTensor *new_rows(const OwTensor *matrix, int64_t first, int64_t count, OwError **error)
+{
+    OwView view = matrix->view;
+    view.type.dims[0] = count;
+    if (view.type.format == OW_DENSE) {
+        view.count = count * view.type.dims[1];
+        view.data = (float *)view.data + first * view.type.dims[1];
+        return ow_tensor_new_from_view(&view, matrix->data_owner, NULL, NULL);
+    }
+    g_autoptr(GBytes) starts = ow_buffer_new(NULL, (uint64_t)count + 1, sizeof(int64_t), error);
+    if (!starts)
+        return NULL;
+    const int64_t start = ow_index_get(matrix->view.indptr, first);
+    view.indptr = (OwIndexArray){(void *)g_bytes_get_data(starts, NULL), sizeof(int64_t)};
+    for (int64_t r = 0; r <= count; r++)
+        ow_index_set(view.indptr, r, ow_index_get(matrix->view.indptr, first + r) - start);
+    view.count = ow_index_get(view.indptr, count);
+    if (start) {
+        view.data = (float *)view.data + start;
+        view.indices.data = (char *)view.indices.data + start * view.indices.width;
+    }
+    return ow_tensor_new_from_view(&view, matrix->data_owner, starts, matrix->indices_owner);
+}
+
+static OwTensor *new_matrix(const OwView *w, OwFormat format, OwError **error)
+{
+    OwView view = *w;
+    view.type.dims[1] = (OwDim)ow_cpu_count_axes(&w->type, 1, w->type.rank);
+    view.type.rank = 2;
+    g_autoptr(OwTensor) given = ow_tensor_new_from_view(&view, NULL, NULL, NULL);
+    g_autoptr(OwTensor) floats = new_with_floats(given, error);
+    return floats ? ow_tensor_convert(floats, format, view.type.block, error) : NULL;
+}
+
+static bool make_filters(Filters *filters, const OwView *w, int64_t groups, bool sliding, OwIsa isa,
+                         OwError **error)
+{
+    g_autoptr(OwTensor) matrix =
+        new_matrix(w, sliding || !ow_type_is_sparse(&w->type) ? OW_DENSE : OW_CSR, error);
+    if (!matrix)
+        return false;
+    const int64_t parts = sliding ? 1 : groups, rows = w->type.dims[0] / parts;
+    for (int64_t i = 0; i < parts; i++) {
+        OwTensor *part = new_rows(matrix, i * rows, rows, error);
+        if (!part)
+            return false;
+        g_ptr_array_add(filters->matrices, part);
+        if (!sliding)
+            g_ptr_array_add(filters->weights, ow_weights_new(&part->view, true, isa));
+    }
+    return true;
+}
+
+static void release(void *state)
+{
+    Filters *filters = state;
+    g_ptr_array_unref(filters->weights);
+    g_ptr_array_unref(filters->matrices);
+    g_free(filters);
+}
+
+static bool prepare(OwCpuNode *self, const OwNodeInfo *node, OwFault *fault)
+{
+    const OwView *w = node->inputs[W].constant;
+    const int64_t groups = ow_attrs_get_int(&node->attrs, "group");
+    /* Bad groups are the shape function's to refuse, should the node ever run. */
+    if (!w || ow_type_count(&w->type) <= 0 || groups < 1 || w->type.dims[0] % groups != 0)
+        return true;
+    Filters *filters = self->state = g_new(Filters, 1);
+    filters->matrices = g_ptr_array_new_with_free_func((GDestroyNotify)ow_tensor_unref);
+    filters->weights = g_ptr_array_new_with_free_func((GDestroyNotify)ow_weights_free);
+    OwType filter;
+    get_filter_type(node, &w->type, &filter);
+    g_autoptr(GError) error = NULL;
+    return make_filters(filters, w, groups, slides(&filter, groups), self->isa, &error) ||
+           ow_cpu_fail(fault, (OwErrorCode)error->code, "%s", error->message);
+}
+
+static size_t choose_width(const OwCpuNode *self, const OwType *y)
+{
+    const size_t pixels = ow_cpu_count_axes(y, 2, y->rank), lanes = ow_isa_lanes(self->isa);
+    if (!self->state)
+        return OW_ISA_SELECT(ow_gemm_kernels, self->isa)->strip;
+    return pixels == 1 ? 1 : pixels <= lanes ? lanes : pixels <= 2 * lanes ? 2 * lanes : 4 * lanes;
+}
+
+static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
+{
+    const Filters *filters = self->state;
+    OwType filter;
+    get_filter_type(call->node, &call->inputs[W]->type, &filter);
+    result->kernel =
+        slides(&filter, ow_attrs_get_int(&call->node->attrs, "group")) ? "depthwise" : "gemm";
+    for (unsigned g = 0; filters && g < filters->weights->len; g++) {
+        const OwPacked *packed = ow_weights_pack(
+            filters->weights->pdata[g], choose_width(self, &call->outputs[0].type), call->fault);
+        if (!packed)
+            return false;
+        result->kernel = ow_packed_get_name(packed);
+    }
+    return true;
+}
+
+/* One task's part of the result: some filters of one group, and some pixels of one image. */
+typedef struct Tile {
+    size_t group, first_row, rows;
+    OwPatches patches;
+    float *sums;
+} Tile;
+
+static void multiply_packed(const Job *job, Tile *tile)
+{
+    const OwPacked *packed = ow_weights_get(job->filters->weights->pdata[tile->group], job->width);
+    const OwRange strips = {tile->first_row / packed->strip_rows,
+                            ow_parts(tile->first_row + tile->rows, packed->strip_rows)};
+    const OwProduct product = {.x = tile->patches.panel,
+                               .tokens = tile->patches.pixels,
+                               .y = tile->sums,
+                               .y_stride = job->width,
+                               .first_row = tile->first_row};
+    for (size_t block = 0; block < packed->n_blocks; block++) {
+        tile->patches.first_row = block * packed->block_columns;
+        tile->patches.rows = MIN(packed->block_columns, job->columns - tile->patches.first_row);
+        job->footprint.kernels->gather(&tile->patches);
+        ow_packed_multiply_block(packed, &product, strips, block);
+    }
+}
+
+static void multiply_unpacked(const Job *job, Tile *tile)
+{
+    OwGemmBlock block = {.m = tile->rows,
+                         .n = tile->patches.pixels,
+                         .a_stride = job->columns,
+                         .a_step = 1,
+                         .b = tile->patches.panel,
+                         .b_stride = job->width,
+                         .c = tile->sums,
+                         .c_stride = job->width,
+                         .floor = -INFINITY};
+    for (size_t k = 0; k == 0 || k < job->columns; k += BLOCK_COLUMNS) {
+        tile->patches.first_row = k;
+        tile->patches.rows = block.k = MIN(BLOCK_COLUMNS, job->columns - k);
+        if (block.k)
+            job->footprint.kernels->gather(&tile->patches);
+        block.a = job->w + (tile->group * job->rows + tile->first_row) * job->columns + k;
+        block.accumulate = k > 0;
+        OW_ISA_SELECT(ow_gemm_kernels, job->isa)->multiply(&block);
+    }
+}
+
+/* `plane` counts the groups of all images. */
+static void store_tile(const Job *job, const Tile *tile, size_t plane)
+{
+    const size_t pixels = tile->patches.pixels;
+    const size_t at =
+        (plane * job->rows + tile->first_row) * job->finish.stride + tile->patches.first_pixel;
+    OwFinish finish = job->finish;
+    finish.y += at;
+    finish.addend = finish.addend ? finish.addend + at : NULL;
+    finish.bias = finish.bias ? finish.bias + tile->group * job->rows + tile->first_row : NULL;
+    job->footprint.kernels->finish(&finish, tile->sums, job->width, tile->rows, pixels);
+    if (job->activation)
+        ow_activate_rows(job->isa, job->activation, finish.y, finish.y, tile->rows, pixels,
+                         finish.stride);
+}
+
+static void convolve_tiles(void *context, size_t begin, size_t end, size_t thread)
+{
+    const Job *job = context;
+    const OwFootprint *f = &job->footprint;
+    const size_t lanes = ow_isa_lanes(job->isa), vectors = ow_parts(f->pixels, lanes);
+    const size_t bands = ow_parts(job->rows, job->task_rows);
+    float *room = job->room + thread * job->thread_floats;
+    for (size_t i = begin; i < end; i++) {
+        const size_t panel = i / bands % job->n_panels, plane = i / bands / job->n_panels;
+        /* The vectors are shared out evenly, since a narrow last panel would be slow. */
+        const size_t first = panel * vectors / job->n_panels * lanes;
+        const size_t last = MIN((panel + 1) * vectors / job->n_panels * lanes, f->pixels);
+        Tile tile = {
+            .group = plane % job->groups,
+            .first_row = i % bands * job->task_rows,
+            .rows = MIN(job->task_rows, job->rows - i % bands * job->task_rows),
+            .patches = {&f->taps, job->x + plane * job->channels * f->taps.channel_stride, 0, 0,
+                        first, last - first, room, job->width},
+            .sums = room + job->block_floats,
+        };
+        (job->filters ? multiply_packed : multiply_unpacked)(job, &tile);
+        store_tile(job, &tile, plane);
+    }
+}
+
+static void deal_channels(void *context, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const Job *job = context;
+    const OwFootprint *f = &job->footprint;
+    for (size_t c = begin; c < end; c++)
+        ow_footprint_deal(f, job->x + c * f->input_pixels, 1,
+                          job->planes + c * f->taps.channel_stride);
+}
+
+static bool deal_input(Job *job, OwCall *call)
+{
+    const size_t channels = ow_cpu_count_axes(&call->inputs[X]->type, 0, 2);
+    const size_t stride = job->footprint.taps.channel_stride;
+    job->planes = call->alloc_scratch(call, stride, channels * sizeof(float));
+    if (!job->planes || !ow_cpu_split(call, channels, 2 * stride, deal_channels, job))
+        return false;
+    job->x = job->planes;
+    return true;
+}
+
+/* Splitting the filters repeats the gathering, so that is done only as far as threads need it. */
+static void size_tasks(Job *job, size_t planes, size_t threads)
+{
+    size_t strip = STRIP_ROWS, columns = BLOCK_COLUMNS;
+    for (size_t g = 0; job->filters && g < job->groups; g++) {
+        const OwPacked *packed = ow_weights_get(job->filters->weights->pdata[g], job->width);
+        strip = packed->strip_rows;
+        columns = MAX(columns, packed->block_columns);
+    }
+    job->n_panels = ow_parts(job->footprint.pixels, job->width);
+    const size_t wanted = threads > 1 ? ow_parts(2 * threads, planes * job->n_panels) : 1;
+    const size_t strips = ow_parts(job->rows, strip);
+    const size_t bands = MAX(wanted, ow_parts(strips, MAX(MOST_TASK_ROWS / strip, 1)));
+    job->task_rows = ow_parts(strips, bands) * strip;
+    /* Each part is aligned, and has room for a whole vector after its last float. */
+    const size_t unit = OW_BUFFER_ALIGNMENT / sizeof(float);
+    job->block_floats = (columns * job->width / unit + 2) * unit;
+    job->thread_floats = job->block_floats + (job->task_rows * job->width / unit + 2) * unit;
+}
+
+static bool convolve(Job *job, OwCall *call)
+{
+    if (job->footprint.dealt && !deal_input(job, call))
+        return false;
+    const size_t planes = (size_t)call->outputs[0].type.dims[0] * job->groups;
+    size_tasks(job, planes, call->threads);
+    job->room = call->alloc_scratch(call, call->threads * job->thread_floats, sizeof(float));
+    const size_t tiles = planes * job->n_panels * ow_parts(job->rows, job->task_rows);
+    const size_t cost = MIN(job->task_rows, job->rows) * (job->columns / 8 + 2) * job->width;
+    return job->room && ow_cpu_split(call, tiles, cost, convolve_tiles, job);
+}
+
+static float get_bound(const OwCall *call, const char *name, float absent)
+{
+    const OwAttrs *attrs = &call->node->attrs;
+    return ow_attrs_find(attrs, name) ? (float)ow_attrs_get_float(attrs, name) : absent;
+}
+
+static bool run(const OwCpuNode *self, OwCall *call)
+{
+    const OwAttrs *attrs = &call->node->attrs;
+    OwType filter;
+    get_filter_type(call->node, &call->inputs[W]->type, &filter);
+    Job job = {
+        .isa = self->isa,
+        .filters = self->state,
+        .x = call->inputs[X]->data,
+        .w = call->inputs[W]->data,
+        .finish = {call->outputs[0].data, ow_cpu_input_data(call, ADDEND), 0,
+                   ow_cpu_input_data(call, BIAS), get_bound(call, "low", -INFINITY),
+                   get_bound(call, "high", INFINITY)},
+        .activation = (OwActivation)ow_attrs_get_int(attrs, "activation"),
+        .groups = (size_t)ow_attrs_get_int(attrs, "group"),
+        .channels = (size_t)filter.dims[1],
+        .columns = ow_cpu_count_axes(&filter, 1, filter.rank),
+        .width = choose_width(self, &call->outputs[0].type),
+    };
+    if (!ow_footprint_init(&job.footprint, self->isa, call, &filter))
+        return false;
+    job.rows = (size_t)filter.dims[0] / job.groups;
+    job.finish.stride = job.footprint.pixels;
+    if (!slides(&filter, (int64_t)job.groups))
+        return convolve(&job, call);
+
+    const OwTensor *matrix = job.filters ? job.filters->matrices->pdata[0] : NULL;
+    const OwChannelWindows windows = {OW_SLIDE_WEIGHTED,
+                                      &job.footprint.taps,
+                                      job.x,
+                                      job.groups,
+                                      job.rows,
+                                      matrix ? matrix->view.data : job.w,
+                                      job.finish};
+    return ow_footprint_slide(&job.footprint, call, &windows, job.activation);
+}
+
+const OwCpuKernel ow_cpu_conv_kernels[] = {
+    {"Conv", NULL, supports, prepare, release, plan, run},
+    {"sparse.Conv", NULL, supports, prepare, release, plan, run},
+    {"cpu.Conv", NULL, supports, prepare, release, plan, run},
+    {0},
+};

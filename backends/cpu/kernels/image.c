@@ -1,0 +1,222 @@
+#include "backends/cpu/image.h"
+
+#include "backends/cpu/simd/vec.h"
+
+#include <math.h>
+
+enum { VECTORS = 4, ALL_LANES = (1 << OW_VEC_LANES) - 1, LINE = 16 };
+
+OW_INLINE OwMask mask_from_bits(unsigned bits)
+{
+#if OW_VEC_LANES == 16
+    return (OwMask)bits;
+#else
+    OwVecInt lanes;
+    OW_EACH (i, OW_VEC_LANES)
+        lanes[i] = 1 << i;
+    return (OwMask)((lanes & (int32_t)bits) != 0);
+#endif
+}
+
+/* Only AVX-512 masks a load for nothing. */
+OW_INLINE OwVec load_lanes(const float *from, unsigned bits)
+{
+    if (OW_VEC_LANES < 8 && (bits & ALL_LANES) == ALL_LANES)
+        return ow_vec_load(from);
+    return ow_vec_load_masked(from, mask_from_bits(bits));
+}
+
+OW_INLINE unsigned get_bits(const OwTaps *taps, size_t pixel, size_t tap)
+{
+    const unsigned bits = taps->masks[pixel / OW_MASK_PIXELS * taps->count + tap];
+    return OW_VEC_LANES == OW_MASK_PIXELS ? bits : bits >> pixel % OW_MASK_PIXELS;
+}
+
+OW_INLINE OwVec even_lanes(OwVec a, OwVec b)
+{
+#if OW_VEC_LANES == 16
+    return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+#elif OW_VEC_LANES == 8
+    return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14);
+#else
+    return __builtin_shufflevector(a, b, 0, 2, 4, 6);
+#endif
+}
+
+/* For the steps 1 and 2. The last vector of a row is masked, whether it is full or not. */
+OW_INLINE void deal_vectors(const float *from, size_t row_step, size_t step, float *to,
+                            size_t pitch, size_t rows, size_t columns)
+{
+    const size_t whole = (columns - 1) / OW_VEC_LANES * OW_VEC_LANES;
+    const size_t span = (columns - whole - 1) * step + 1;
+    const OwMask low = ow_mask_first(span), high = ow_mask_first(span - MIN(span, OW_VEC_LANES));
+    const OwMask stored = ow_mask_first(columns - whole);
+    for (size_t r = 0; r < rows; r++, from += row_step, to += pitch) {
+        for (size_t c = 0; c < whole; c += OW_VEC_LANES) {
+            const float *at = from + c * step;
+            const OwVec v = ow_vec_load(at);
+            ow_vec_store(to + c, step == 1 ? v : even_lanes(v, ow_vec_load(at + OW_VEC_LANES)));
+        }
+        const float *at = from + whole * step;
+        const OwVec v = ow_vec_load_masked(at, low);
+        ow_vec_store_masked(
+            to + whole, step == 1 ? v : even_lanes(v, ow_vec_load_masked(at + OW_VEC_LANES, high)),
+            stored);
+    }
+}
+
+static void deal(const float *from, size_t row_step, size_t step, float *to, size_t pitch,
+                 size_t rows, size_t columns)
+{
+    if (step == 1)
+        deal_vectors(from, row_step, 1, to, pitch, rows, columns);
+    else if (step == 2)
+        deal_vectors(from, row_step, 2, to, pitch, rows, columns);
+    else
+        for (size_t r = 0; r < rows; r++)
+            for (size_t c = 0; c < columns; c++)
+                to[r * pitch + c] = from[r * row_step + c * step];
+}
+
+/* Tap by tap, so that the masks stay in registers. */
+OW_INLINE void gather_vectors(const OwPatches *p, size_t vectors)
+{
+    const OwTaps taps = *p->taps;
+    const size_t step = taps.count * p->width, rows = p->rows;
+    size_t channel = p->first_row / taps.count, tap = p->first_row % taps.count;
+    for (size_t first = 0; first < MIN(rows, taps.count); first++) {
+        unsigned bits[VECTORS];
+        OW_EACH (v, vectors)
+            bits[v] = get_bits(&taps, p->first_pixel + v * OW_VEC_LANES, tap);
+        const float *from = p->x + ((ptrdiff_t)(channel * taps.channel_stride + p->first_pixel) +
+                                    taps.offsets[tap]);
+        float *to = p->panel + first * p->width;
+        for (size_t row = first; row < rows; row += taps.count) {
+            OW_EACH (v, vectors)
+                ow_vec_store(to + v * OW_VEC_LANES, load_lanes(from + v * OW_VEC_LANES, bits[v]));
+            from += taps.channel_stride;
+            to += step;
+        }
+        if (++tap == taps.count) {
+            tap = 0;
+            channel++;
+        }
+    }
+}
+
+static void gather_pixel(const OwPatches *p)
+{
+    const OwTaps *taps = p->taps;
+    const float *x = p->x + p->first_row / taps->count * taps->channel_stride;
+    for (size_t row = 0, tap = p->first_row % taps->count; row < p->rows; row++) {
+        p->panel[row] = taps->masks[tap] & 1 ? x[taps->offsets[tap]] : 0;
+        if (++tap == taps->count) {
+            tap = 0;
+            x += taps->channel_stride;
+        }
+    }
+}
+
+static void gather(const OwPatches *patches)
+{
+    const OwPatches p = *patches; /* Which no store can alias. */
+    if (p.width == 1) {
+        gather_pixel(&p);
+        return;
+    }
+    OW_EACH (v, VECTORS)
+        if (ow_parts(p.pixels, OW_VEC_LANES) == v + 1)
+            gather_vectors(&p, v + 1);
+}
+
+/* `count` is the pixels that are left in the channel from `at` on. */
+OW_INLINE void finish_vector(const OwFinish *f, size_t channel, size_t at, size_t count, OwVec sum)
+{
+    const bool whole = count >= OW_VEC_LANES;
+    at += channel * f->stride;
+    if (f->bias)
+        sum += f->bias[channel];
+    if (f->addend)
+        sum += whole ? ow_vec_load(f->addend + at)
+                     : ow_vec_load_masked(f->addend + at, ow_mask_first(count));
+    sum = ow_vec_clamp(sum, ow_vec_splat(f->low), ow_vec_splat(f->high));
+    if (whole)
+        ow_vec_store(f->y + at, sum);
+    else
+        ow_vec_store_masked(f->y + at, sum, ow_mask_first(count));
+}
+
+static void finish(const OwFinish *shared, const float *panel, size_t width, size_t rows,
+                   size_t pixels)
+{
+    const OwFinish f = *shared;
+    for (size_t row = 0; row < rows; row++, panel += width)
+        OW_EACH (v, VECTORS) {
+            const size_t at = v * OW_VEC_LANES;
+            if (at < pixels)
+                finish_vector(&f, row, at, pixels - at, ow_vec_load(panel + at));
+        }
+}
+
+OW_INLINE OwVec add_tap(OwSlide slide, OwVec sum, const float *x, unsigned bits, float weight)
+{
+    const OwVec v = load_lanes(x, bits);
+    if (slide == OW_SLIDE_WEIGHTED)
+        return ow_vec_fma(ow_vec_splat(weight), v, sum);
+    if (slide == OW_SLIDE_AVERAGE)
+        return sum + v;
+    const OwVec larger = ow_vec_select(ow_vec_equal(sum, sum), ow_vec_max(sum, v), sum);
+    return ow_vec_select(mask_from_bits(bits), larger, sum);
+}
+
+OW_INLINE void slide_tile(OwSlide slide, size_t vectors, const OwChannelWindows *w,
+                          const OwTaps *taps, const float *x, size_t channel, size_t first)
+{
+    OwVec sums[VECTORS];
+    OW_EACH (v, vectors)
+        sums[v] = ow_vec_splat(slide == OW_SLIDE_MAX ? -INFINITY : 0);
+    for (size_t tap = 0; tap < taps->count; tap++) {
+        const float *from = x + ((ptrdiff_t)first + taps->offsets[tap]);
+        const float weight =
+            slide == OW_SLIDE_WEIGHTED ? w->factors[channel * taps->count + tap] : 0;
+        OW_EACH (v, vectors)
+            sums[v] = add_tap(slide, sums[v], from + v * OW_VEC_LANES,
+                              get_bits(taps, first + v * OW_VEC_LANES, tap), weight);
+    }
+    OW_EACH (v, vectors) {
+        const size_t at = first + v * OW_VEC_LANES, count = w->finish.stride - at;
+        if (slide == OW_SLIDE_AVERAGE)
+            sums[v] /= ow_vec_load_masked(w->factors + at, ow_mask_first(count));
+        finish_vector(&w->finish, channel, at, count, sums[v]);
+    }
+}
+
+OW_INLINE void slide_channels(OwSlide slide, const OwChannelWindows *w)
+{
+    const OwTaps taps = *w->taps;
+    const size_t vectors = ow_parts(w->finish.stride, OW_VEC_LANES);
+    const size_t whole = vectors / VECTORS * VECTORS * OW_VEC_LANES;
+    for (size_t input = 0, channel = 0; input < w->channels; input++) {
+        const float *x = w->x + input * taps.channel_stride;
+        for (size_t copy = 0; copy < w->multiplier; copy++, channel++) {
+            for (size_t first = 0; first < whole; first += (size_t)VECTORS * OW_VEC_LANES)
+                slide_tile(slide, VECTORS, w, &taps, x, channel, first);
+            OW_EACH (v, VECTORS - 1)
+                if (vectors % VECTORS == v + 1)
+                    slide_tile(slide, v + 1, w, &taps, x, channel, whole);
+        }
+    }
+}
+
+static void slide(const OwChannelWindows *windows)
+{
+    const OwChannelWindows w = *windows;
+    if (w.slide == OW_SLIDE_WEIGHTED)
+        slide_channels(OW_SLIDE_WEIGHTED, &w);
+    else if (w.slide == OW_SLIDE_MAX)
+        slide_channels(OW_SLIDE_MAX, &w);
+    else
+        slide_channels(OW_SLIDE_AVERAGE, &w);
+}
+
+const OwImageKernels OW_ISA(ow_image_kernels) = {deal, gather, finish, slide};

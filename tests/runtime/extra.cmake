@@ -1,0 +1,6 @@
+foreach(abi IN ITEMS 1 999)
+    add_library(runtime_plugin_${abi} MODULE runtime/plugin.c)
+    target_include_directories(runtime_plugin_${abi} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+    target_compile_definitions(runtime_plugin_${abi} PRIVATE PLUGIN_ABI=${abi})
+    add_dependencies(runtime_test runtime_plugin_${abi})
+endforeach()
