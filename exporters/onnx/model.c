@@ -49,7 +49,8 @@ static gboolean add_opset(void *domain, void *version, void *draft)
 /* The oldest that goes with the opset. */
 static int64_t choose_ir_version(int64_t opset)
 {
-    return opset <= 22 ? 10 : MIN(opset - 12, 13);
+    static const int64_t from_base[] = {8, 9, 9, 10, 10, 11, 12, 13};
+    return from_base[MIN((size_t)(opset - ONNX_BASE_OPSET), G_N_ELEMENTS(from_base) - 1)];
 }
 
 static bool draft_model(OnnxWriter *writer, OwDraft *draft, OwError **error)
@@ -59,7 +60,7 @@ static bool draft_model(OnnxWriter *writer, OwDraft *draft, OwError **error)
     g_auto(OwDraft) graph = {0};
     add_valid_text(&graph, GRAPH_NAME, *name ? name : "main");
     add_recalled(&graph, GRAPH_DOC, model, ONNX_KEY_GRAPH_DOC);
-    g_tree_insert(writer->opsets, g_strdup(""), g_memdup2(&(int64_t){OW_OPSET}, sizeof(int64_t)));
+    ow_onnx_require_opset(writer, "", ONNX_BASE_OPSET);
     if (!ow_onnx_write_main_graph(writer, &graph, error))
         return false;
     const int64_t *opset = g_tree_lookup(writer->opsets, "");

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static void require_opset(OnnxWriter *writer, const char *domain, int64_t version)
+void ow_onnx_require_opset(OnnxWriter *writer, const char *domain, int64_t version)
 {
     const int64_t *known = g_tree_lookup(writer->opsets, domain);
     if (!known || *known < version)
@@ -50,7 +50,7 @@ static bool write_foreign_name(OnnxWriter *writer, const OwNode *node, OwDraft *
                       "it is in an older form that no import rule could upgrade; give the inputs' "
                       "ranks with --shape",
                       error);
-    require_opset(writer, domain, MAX(recall_opset(writer->model, domain), 1));
+    ow_onnx_require_opset(writer, domain, MAX(recall_opset(writer->model, domain), 1));
     ow_draft_add_text(draft, NODE_OP_TYPE, op_type);
     if (*domain)
         ow_draft_add_text(draft, NODE_DOMAIN, domain);
@@ -96,15 +96,50 @@ static void add_attribute(OnnxWriter *writer, OwDraft *node, const OwAttr *attr)
     ow_draft_take_message(node, NODE_ATTRIBUTE, &draft);
 }
 
-/* The table lets the quantisation operators choose their precision, as ONNX does from opset 23. */
-static bool needs_opset_23(const OwNode *node)
+static OwDtype input_dtype(const OwNode *node, size_t index)
 {
+    return node->in[index]->fact.type.dtype;
+}
+
+static bool has_string(const OwNode *node, const char *name, const char *text)
+{
+    return g_str_equal(ow_attrs_get_string(&node->attrs, name), text);
+}
+
+static int opset_for_quantization(const OwNode *node, OwDtype real, OwDtype code)
+{
+    const bool quantizes = node->op->id == OW_OP_QUANTIZE_LINEAR;
+    const bool chooses_type = ow_attrs_get_int(&node->attrs, "output_dtype") != 0;
+    if (ow_attrs_get_int(&node->attrs, "precision") || (chooses_type && !quantizes) ||
+        (real != OW_DTYPE_UNKNOWN && real != input_dtype(node, 1)))
+        return 23;
+    if (chooses_type || ow_attrs_get_int(&node->attrs, "block_size") ||
+        (ow_dtype_size(code) != 1 && code != OW_I32))
+        return 21;
+    return real == OW_F32 ? ONNX_BASE_OPSET : 19;
+}
+
+/* The first opset, from the base on, that can say what a node of the table does. */
+static int opset_for(const OwNode *node)
+{
+    const OwDtype first = ow_node_input(node, 0) ? input_dtype(node, 0) : OW_DTYPE_UNKNOWN;
+    const OwDtype result = node->out[0]->fact.type.dtype;
+    if (node->op->id == OW_OP_QUANTIZE_LINEAR)
+        return opset_for_quantization(node, first, result);
     if (node->op->id == OW_OP_DEQUANTIZE_LINEAR)
-        return ow_attrs_get_int(&node->attrs, "output_dtype") != 0;
-    return node->op->id == OW_OP_QUANTIZE_LINEAR &&
-           (ow_attrs_get_int(&node->attrs, "precision") != 0 ||
-            (node->in[0]->fact.type.dtype != OW_DTYPE_UNKNOWN &&
-             node->in[0]->fact.type.dtype != node->in[1]->fact.type.dtype));
+        return opset_for_quantization(node, result, first);
+    if (first == OW_BF16 || result == OW_BF16)
+        return 22;
+    if (node->op->id == OW_OP_GELU || node->op->id == OW_OP_GRID_SAMPLE ||
+        (node->op->id == OW_OP_IS_INF && first == OW_F16) ||
+        (node->op->traits & OW_TRAIT_REDUCTION && first == OW_BOOL))
+        return 20;
+    if (has_string(node, "mode", "wrap") ||
+        has_string(node, "coordinate_transformation_mode", "half_pixel_symmetric") ||
+        (node->op->id == OW_OP_AVERAGE_POOL && ow_attrs_find(&node->attrs, "dilations")) ||
+        (node->op->id == OW_OP_EQUAL && first == OW_DTYPE_UNKNOWN))
+        return 19;
+    return ONNX_BASE_OPSET;
 }
 
 bool ow_onnx_write_operator(OnnxWriter *writer, const OwNode *node, OwDraft *draft, OwError **error)
@@ -116,8 +151,8 @@ bool ow_onnx_write_operator(OnnxWriter *writer, const OwNode *node, OwDraft *dra
         ow_draft_add_text(draft, NODE_OP_TYPE, node->op->name);
     else if (!write_foreign_name(writer, node, draft, error))
         return false;
-    if (needs_opset_23(node))
-        require_opset(writer, "", 23);
+    if (!foreign)
+        ow_onnx_require_opset(writer, "", opset_for(node));
     for (size_t i = 0; i < node->attrs.count; i++) {
         const OwAttr *attr = &node->attrs.items[i];
         if (attr->kind == OW_ATTR_TENSOR && ow_type_is_sparse(&attr->tensor->type))

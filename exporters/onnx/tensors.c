@@ -143,8 +143,11 @@ static void write_opaque_constant(OnnxWriter *writer, const OwNode *node, const 
 {
     size_t rank = 0;
     const int64_t *dims = ow_attrs_get_ints(&node->attrs, ONNX_ATTR_DIMS, &rank);
-    OwDraft draft =
-        draft_header(ow_attrs_get_int(&node->attrs, ONNX_ATTR_DATA_TYPE), dims, rank, name);
+    const int64_t data_type = ow_attrs_get_int(&node->attrs, ONNX_ATTR_DATA_TYPE);
+    /* The types after bf16 came no later than the opset of their own number, or 21. */
+    if (data_type > OW_BF16)
+        ow_onnx_require_opset(writer, "", CLAMP(data_type, 21, 25));
+    OwDraft draft = draft_header(data_type, dims, rank, name);
     const OwAttr *strings = ow_attrs_find(&node->attrs, ONNX_ATTR_STRINGS);
     for (size_t i = 0; strings && strings->kind == OW_ATTR_STRINGS && i < strings->count; i++)
         ow_draft_add_text(&draft, TENSOR_STRINGS, strings->strings[i]);

@@ -8,6 +8,9 @@
 
 G_BEGIN_DECLS
 
+/* A file has this opset unless it needs a later one, so that older runtimes can read it. */
+enum { ONNX_BASE_OPSET = 18 };
+
 typedef struct OnnxWriter {
     const OwModel *model;
     const OwExportOptions *options;
@@ -34,6 +37,8 @@ bool ow_onnx_write_main_graph(OnnxWriter *writer, OwDraft *graph, OwError **erro
 
 /* operators.c */
 
+/* Raises the version of a domain to at least `version`. */
+void ow_onnx_require_opset(OnnxWriter *writer, const char *domain, int64_t version);
 /* Adds a node's operator, domain and attributes, but for its graphs. */
 bool ow_onnx_write_operator(OnnxWriter *writer, const OwNode *node, OwDraft *draft,
                             OwError **error);

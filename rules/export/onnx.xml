@@ -93,25 +93,39 @@
   <rule name="export-weight-matmul" priority="2" doc="A pruned weight is an initializer of an ordinary MatMul.">
     <match>sparse.MatMul(a, b)</match>
     <where>is_weight(a if is_sparse(a) else b)</where>
+    <emit>MatMul(cast(dense(a), product_type(a, b)), cast(dense(b), product_type(a, b)))</emit>
+  </rule>
+
+  <!-- ONNX's integer products take bytes. A wider operand is a sum of digits, each of them a list of
+       its u8 codes, their zero point and its weight. -->
+  <function name="digit(x, zero, weight)">[cast(x, u8), const(zero, u8), weight]</function>
+  <function name="digits(x)">
+    v = Cast(x, to=i32) + (128 if dtype(x) == i8 else 32768);
+    [digit(x, 0, 1)] if dtype(x) == u8 else
+    [digit(v, 128, 1)] if dtype(x) == i8 else
+    [digit(v / 256, 128, 256), digit(Mod(v, 256), 0, 1)] if dtype(x) == i16 else
+    refuse("ONNX has no product of integers of this width")
+  </function>
+  <function name="weighted(y, weight)">y if weight == 1 else y * weight</function>
+  <rule name="export-integer-matmul" priority="3" shared="allow" doc="Codes less their zero point make a MatMulInteger.">
+    <match>sparse.MatMul(Sub(Cast(x: &lt;u8>, to=i16), zero), w: sparse)</match>
+    <where>rank(zero) == 0 and rank(w) == 2 and is_weight(w) and dtype(w) in [u8, i8, i16]</where>
     <emit>
-      MatMulInteger(a, dense(b)) if dtype(a) == u8 and dtype(b) in [u8, i8] and is_sparse(b) else
-      MatMul(cast(dense(a), product_type(a, b)), cast(dense(b), product_type(a, b)))
+      sum([weighted(MatMulInteger(x, b[0], _, b[1]), b[2]) for b in digits(dense(w))])
+      - Cast(zero, to=i32) * ReduceSum(Cast(dense(w), to=i32), [0], keepdims=0)
     </emit>
   </rule>
   <rule name="export-conv" doc="ONNX has no sparse convolution, so the weight gets its dense shape back.">
-    <match>sparse.Conv(x, s, b?, kernel_shape=kernel, **attrs)</match>
+    <match>sparse.Conv(x, s, bias?, kernel_shape=kernel, **attrs)</match>
     <emit>
-      w = Reshape(sparse.ToDense(s), [0, -1, kernel...]);
-      Conv(x, cast(w, dtype(x)), b, **attrs) if is_float(x) else
-      integer_conv_bias(
-        ConvInteger(x, w, **attrs) if dtype(s) in [u8, i8] else
-        ConvInteger(x, Cast(Max(cast(w, i32), 0), to=u8), **attrs) -
-        ConvInteger(x, Cast(Max(Neg(cast(w, i32)), 0), to=u8), **attrs), b, len(kernel))
-      if dtype(x) in [u8, i8] and (dtype(s) in [u8, i8] or all(Less(Abs(Cast(sparse.Values(s), to=i64)), 256))) else
-      refuse("ONNX convolves no integers wider than 8 bits")
+      w = Reshape(dense(s), [0, -1, kernel...]);
+      sums = _ if is_float(x) else
+             sum([sum([weighted(ConvInteger(a[0], b[0], a[1], b[1], **attrs), a[2] * b[2]) for b in digits(w)])
+                  for a in digits(x)]);
+      Conv(x, cast(w, dtype(x)), bias, **attrs) if is_float(x) else
+      sums + Unsqueeze(bias, range(1, len(kernel) + 1)) if present(bias) else sums
     </emit>
   </rule>
-  <function name="integer_conv_bias(y, b, r)">y + Unsqueeze(b, range(1, r + 1)) if present(b) else y</function>
 
   <!-- `rows` [..., entries, n] combined into [..., m, n], each at its place in `at`. -->
   <function name="combined_rows(rows, at, m, start, how)">
@@ -206,10 +220,7 @@
   </rule>
 
   <!-- Along axes. A line is the elements that give one result; lines are numbered in its order. -->
-  <function name="extreme(t, op)">
-    (-inf if t in [f16, bf16, f32, f64] else lowest(t)) if op == "max" else
-    (inf if t in [f16, bf16, f32, f64] else highest(t))
-  </function>
+  <function name="extreme(t, op)">lowest(t) if op == "max" else highest(t)</function>
   <function name="kept(s, axes)">const([0 if a in axes else 1 for a in range(rank(s))], i64)</function>
   <function name="line_sizes(s, axes)">(Shape(s) - 1) * kept(s, axes) + 1</function>
   <function name="line_count(s, axes)">ReduceProd(line_sizes(s, axes))</function>
