@@ -3,18 +3,19 @@
 
 enum {
     GROUP = OW_DENSE_GROUP,
-    SUMS = OW_VEC_REGISTERS / 2,
+    SUMS = OW_VEC_REGISTERS * 3 / 4,
     PASS_VECTORS = OW_VEC_REGISTERS / 8,
     TOKEN_PREFETCH = 512
 };
 
 /* The rows from `row` on, of which the tile may lack some, and the tokens from `first` on. Each
- * column moves `ahead` on by its share of a group. */
+ * pass fetches its share of the next group. */
 OW_INLINE void multiply_pass(const OwTileCall *call, size_t row, size_t rows, size_t vectors,
-                             size_t first, const float *ahead)
+                             size_t first)
 {
-    const float *w = (const float *)call->tile + row / GROUP * call->group_stride + row % GROUP;
-    const float *x = call->x + first;
+    const float *group = (const float *)call->tile + row / GROUP * call->group_stride;
+    const float *ahead = group + call->group_stride + row % GROUP * call->columns;
+    const float *w = group + row % GROUP, *x = call->x + first;
     Sums sums;
     clear_sums(&sums, rows, vectors);
 #pragma GCC unroll 2
@@ -28,13 +29,17 @@ OW_INLINE void multiply_pass(const OwTileCall *call, size_t row, size_t rows, si
     finish_rows(call, &sums, rows, vectors, index, first);
 }
 
-/* A group takes several passes, during which the next is fetched. */
+/* A group takes as few passes as there are registers for: 16, 8 + 8 or 6 + 5 + 5 rows. */
 OW_INLINE void multiply_group(const OwTileCall *call, size_t row, size_t vectors, size_t first)
 {
-    const size_t rows = vectors > 2 ? 4 : SUMS / vectors;
-    const float *next = (const float *)call->tile + (row / GROUP + 1) * call->group_stride;
-    for (size_t r = 0; r < GROUP && row + r < call->rows; r += rows)
-        multiply_pass(call, row + r, rows, vectors, first, next + r * call->columns);
+    const size_t passes = ow_parts(GROUP * vectors, SUMS), rows = GROUP / passes;
+    size_t r = 0;
+    if (GROUP % passes) {
+        multiply_pass(call, row, rows + 1, vectors, first);
+        r = rows + 1;
+    }
+    for (; r < MIN(GROUP, call->rows - row); r += rows)
+        multiply_pass(call, row + r, rows, vectors, first);
 }
 
 static void panel(const OwTileCall *shared)
