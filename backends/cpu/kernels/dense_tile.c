@@ -23,10 +23,13 @@ OW_INLINE void multiply_pass(const OwTileCall *call, size_t row, size_t rows, si
         __builtin_prefetch(ahead);
         add_outer_product(&sums, rows, vectors, w, 1, x);
     }
+    /* Read only now: whatever was kept ready during the loop would push a sum out to memory. */
+    __asm__ volatile("" : "+r"(call));
+    const OwTileCall ending = *call;
     size_t index[MAX_ROWS];
     OW_EACH (r, rows)
-        index[r] = MIN(row + r, call->rows - 1);
-    finish_rows(call, &sums, rows, vectors, index, first);
+        index[r] = MIN(row + r, ending.rows - 1);
+    finish_rows(&ending, &sums, rows, vectors, index, first);
 }
 
 /* A group takes as few passes as there are registers for: 16, 8 + 8 or 6 + 5 + 5 rows. */
@@ -42,15 +45,14 @@ OW_INLINE void multiply_group(const OwTileCall *call, size_t row, size_t vectors
         multiply_pass(call, row + r, rows, vectors, first);
 }
 
-static void panel(const OwTileCall *shared)
+static void panel(const OwTileCall *call)
 {
-    const OwTileCall call = *shared;
-    const size_t vectors = vectors_for(call.tokens);
-    for (size_t row = 0; row < call.rows; row += GROUP)
+    const size_t vectors = vectors_for(call->tokens);
+    for (size_t row = 0; row < call->rows; row += GROUP)
         for (size_t done = 0; done < vectors; done += PASS_VECTORS)
             OW_EACH (v, PASS_VECTORS)
                 if (MIN(vectors - done, PASS_VECTORS) == v + 1)
-                    multiply_group(&call, row, v + 1, done * OW_VEC_LANES);
+                    multiply_group(call, row, v + 1, done * OW_VEC_LANES);
 }
 
 static void token(const OwTileCall *shared)
