@@ -1,8 +1,7 @@
-/* Writes weights in the formats of tile.h. */
+/* Writes weights in the dense, sparse and block formats of tile.h. */
 #include "backends/cpu/packed.h"
 
-/* Zeroed and aligned. */
-static void *alloc_data(OwPacked *packed, size_t count, size_t size, OwError **error)
+void *ow_packed_alloc_data(OwPacked *packed, size_t count, size_t size, OwError **error)
 {
     packed->data = ow_buffer_new(NULL, count, size, error);
     if (!packed->data)
@@ -21,7 +20,7 @@ bool ow_pack_dense(OwPacked *packed, const OwView *matrix, bool by_rows, OwError
     const size_t rows = packed->rows, columns = packed->columns;
     const size_t padded = ow_parts(rows, OW_DENSE_GROUP) * OW_DENSE_GROUP;
     const float *values = matrix->data;
-    float *data = alloc_data(packed, padded, columns * sizeof(float), error);
+    float *data = ow_packed_alloc_data(packed, padded, columns * sizeof(float), error);
     if (!data)
         return false;
 
@@ -206,9 +205,6 @@ bool ow_pack_sparse(OwPacked *packed, const OwView *matrix, OwError **error)
     g_autofree Line *lines = ow_try_alloc(packed->rows, sizeof *lines, error);
     if (!lines)
         return false;
-    packed->tiles = ow_try_alloc(packed->n_blocks * packed->n_strips, sizeof(size_t), error);
-    if (!packed->tiles)
-        return false;
     Packer packer = {
         .packed = packed,
         .matrix = matrix,
@@ -221,7 +217,7 @@ bool ow_pack_sparse(OwPacked *packed, const OwView *matrix, OwError **error)
         .starts = starts,
     };
     add_blocks(&packer);
-    packer.data = alloc_data(packed, packer.size, 1, error);
+    packer.data = ow_packed_alloc_data(packed, packer.size, 1, error);
     if (packer.data)
         add_blocks(&packer);
     return packer.data != NULL;

@@ -9,6 +9,7 @@ const char *ow_packed_get_name(const OwPacked *packed)
         [OW_PACKING_DENSE] = {"dense", "dense-token"},
         [OW_PACKING_SPARSE] = {"sparse", "sparse-token"},
         [OW_PACKING_BLOCKS] = {"blocks", "blocks-token"},
+        [OW_PACKING_WINDOWS] = {NULL, "window-token"},
     };
     return names[packed->packing][packed->width == 1];
 }
@@ -19,6 +20,7 @@ static OwTileKernel kernel_of(const OwPacked *packed)
         [OW_PACKING_DENSE] = OW_ISA_SELECT(ow_dense_tile_kernels, packed->isa),
         [OW_PACKING_SPARSE] = OW_ISA_SELECT(ow_sparse_tile_kernels, packed->isa),
         [OW_PACKING_BLOCKS] = OW_ISA_SELECT(ow_block_tile_kernels, packed->isa),
+        [OW_PACKING_WINDOWS] = OW_ISA_SELECT(ow_window_tile_kernels, packed->isa),
     };
     return packed->width == 1 ? kernels[packed->packing]->token : kernels[packed->packing]->panel;
 }

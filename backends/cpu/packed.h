@@ -11,7 +11,13 @@
 
 G_BEGIN_DECLS
 
-typedef enum OwPacking { OW_PACKING_DENSE, OW_PACKING_SPARSE, OW_PACKING_BLOCKS } OwPacking;
+typedef enum OwPacking {
+    OW_PACKING_DENSE,
+    OW_PACKING_SPARSE,
+    OW_PACKING_BLOCKS,
+    OW_PACKING_WINDOWS,
+    OW_N_PACKINGS
+} OwPacking;
 
 typedef struct OwPacked {
     OwIsa isa;
@@ -52,10 +58,16 @@ void ow_packed_multiply_block(const OwPacked *packed, const OwProduct *product, 
 /* "sparse", "dense-token" and so on: a static string, for profiles. */
 const char *ow_packed_get_name(const OwPacked *packed);
 
-/* These fill in `data` and `tiles` for the other fields. `matrix` is [columns, rows], of f32: CSR,
- * or for the first also dense, and then [rows, columns] if `by_rows` is set. */
+/* These make `data` and fill in `tiles` for the other fields. `matrix` is [columns, rows], of f32:
+ * CSR, or for the first also dense, and then [rows, columns] if `by_rows` is set. */
 bool ow_pack_dense(OwPacked *packed, const OwView *matrix, bool by_rows, OwError **error);
 bool ow_pack_sparse(OwPacked *packed, const OwView *matrix, OwError **error);
+bool ow_pack_windows(OwPacked *packed, const OwView *matrix, OwError **error);
+/* For them: makes `data`, zeroed. */
+void *ow_packed_alloc_data(OwPacked *packed, size_t count, size_t size, OwError **error);
+
+/* The weights, padding included, that ow_pack_windows would write. */
+size_t ow_count_window_slots(const OwView *matrix, OwIsa isa);
 
 G_END_DECLS
 

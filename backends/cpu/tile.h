@@ -38,6 +38,11 @@ typedef struct OwBlockStep {
     float weights[4];
 } OwBlockStep;
 
+/* A window tile serves one token. For each vector's worth of rows it has a uint32_t count of steps,
+ * and each step takes at most one entry of each row, all from two vectors of neighbouring columns:
+ *
+ *   uint32_t first_column; uint8_t picks[lanes]; float weights[lanes]; */
+
 /* y = clamp(tile * x + bias + addend), where the pointers are to the tile's first row or column. */
 typedef struct OwTileCall {
     const void *tile;
@@ -65,6 +70,7 @@ typedef struct OwTileKernels {
 OW_ISA_DECLARE(OwTileKernels, ow_dense_tile_kernels);
 OW_ISA_DECLARE(OwTileKernels, ow_sparse_tile_kernels);
 OW_ISA_DECLARE(OwTileKernels, ow_block_tile_kernels);
+OW_ISA_DECLARE(OwTileKernels, ow_window_tile_kernels);
 
 /* The rows in a group of OwSteps: as many as have room for their sums in registers. */
 static inline size_t ow_tile_group_rows(size_t registers, size_t vectors)

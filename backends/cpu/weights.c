@@ -90,6 +90,8 @@ static size_t part_size(size_t count, size_t most, size_t unit)
 static size_t block_columns(const OwWeights *weights, size_t width, OwPacking packing,
                             double density)
 {
+    if (packing == OW_PACKING_WINDOWS)
+        return weights->columns;
     size_t most = L1_FLOATS / width;
     if (packing == OW_PACKING_DENSE)
         most *= 4;
@@ -99,24 +101,68 @@ static size_t block_columns(const OwWeights *weights, size_t width, OwPacking pa
     return part_size(weights->columns, most, 1);
 }
 
-/* The time for one entry, and for one block of four, where a dense weight's is 1.
- * tools/bench/sweep.c measures them. */
-static const struct {
-    double entry, block;
-} costs[N_WIDTHS] = {{3.0, 5.5}, {2.2, 5}, {1.8, 4.6}, {1.7, 4.4}};
+bool ow_weights_can_pack_as(const OwWeights *weights, size_t width, OwPacking packing)
+{
+    if (packing == OW_PACKING_WINDOWS)
+        return width == 1 && weights->columns >= 2 * ow_isa_lanes(weights->isa) &&
+               weights->columns <= UINT32_MAX;
+    return packing != OW_PACKING_BLOCKS || weights->rows % 4 == 0;
+}
+
+/* The time for an entry, a block of four and a window's slot, where that for a dense weight is 1,
+ * as tools/bench/sweep.c finds it near the point where they cross. By class of width. */
+typedef struct Costs {
+    double entry[N_WIDTHS], block[N_WIDTHS], slot;
+} Costs;
+
+static const Costs costs[OW_N_ISAS] = {
+    [OW_ISA_SCALAR] = {{3.5, 1.5, 1.3, 1.2}, {6, 5, 4.3, 4.2}, 3.5},
+    [OW_ISA_NEON] = {{3.5, 1.75, 1.35, 1.25}, {6, 6.5, 4.4, 4.2}, 3.5},
+    [OW_ISA_AVX2] = {{4.5, 1.75, 1.35, 1.2}, {8, 6.5, 4.4, 4.2}, 2},
+    [OW_ISA_AVX512] = {{4.5, 2.1, 1.6, 1.38}, {8, 6.9, 4.5, 4.15}, 1.35},
+};
+
+static double time_as(const OwWeights *weights, const OwView *source, size_t width,
+                      OwPacking packing)
+{
+    const Costs *cost = &costs[weights->isa];
+    switch (packing) {
+    case OW_PACKING_SPARSE:
+        return cost->entry[width_class(weights, width)] * (double)source->count;
+    case OW_PACKING_BLOCKS:
+        return cost->block[width_class(weights, width)] * (double)count_blocks(source);
+    case OW_PACKING_WINDOWS:
+        return cost->slot * (double)ow_count_window_slots(source, weights->isa);
+    default:
+        return (double)(ow_parts(weights->rows, OW_DENSE_GROUP) * OW_DENSE_GROUP) *
+               (double)weights->columns;
+    }
+}
 
 static OwPacking choose_packing(const OwWeights *weights, const OwView *source, size_t width)
 {
-    if (source->type.format == OW_DENSE)
-        return OW_PACKING_DENSE;
-    const size_t kind = width_class(weights, width);
-    const size_t rows = ow_parts(weights->rows, OW_DENSE_GROUP) * OW_DENSE_GROUP;
-    const double dense = (double)rows * (double)weights->columns;
-    const double sparse = costs[kind].entry * (double)source->count;
-    if (weights->rows % 4 == 0 &&
-        costs[kind].block * (double)count_blocks(source) < MIN(dense, sparse))
-        return OW_PACKING_BLOCKS;
-    return sparse < dense ? OW_PACKING_SPARSE : OW_PACKING_DENSE;
+    OwPacking best = OW_PACKING_DENSE;
+    double least = time_as(weights, source, width, best);
+    for (OwPacking each = best + 1; source->type.format != OW_DENSE && each < OW_N_PACKINGS;
+         each++) {
+        if (!ow_weights_can_pack_as(weights, width, each))
+            continue;
+        const double time = time_as(weights, source, width, each);
+        best = time < least ? each : best;
+        least = MIN(least, time);
+    }
+    return best;
+}
+
+static bool write_tiles(OwPacked *packed, const OwView *source, bool by_rows, OwError **error)
+{
+    if (packed->packing == OW_PACKING_DENSE)
+        return ow_pack_dense(packed, source, by_rows, error);
+    packed->tiles = ow_try_alloc(packed->n_blocks * packed->n_strips, sizeof(size_t), error);
+    if (!packed->tiles)
+        return false;
+    return packed->packing == OW_PACKING_WINDOWS ? ow_pack_windows(packed, source, error)
+                                                 : ow_pack_sparse(packed, source, error);
 }
 
 static OwPacked *pack(const OwWeights *weights, const OwView *source, size_t width,
@@ -135,8 +181,7 @@ static OwPacked *pack(const OwWeights *weights, const OwView *source, size_t wid
     };
     packed->n_strips = ow_parts(packed->rows, packed->strip_rows);
     packed->n_blocks = ow_parts(packed->columns, packed->block_columns);
-    if (packing == OW_PACKING_DENSE ? ow_pack_dense(packed, source, weights->by_rows, error)
-                                    : ow_pack_sparse(packed, source, error))
+    if (write_tiles(packed, source, weights->by_rows, error))
         return packed;
     ow_packed_free(packed);
     return NULL;

@@ -21,8 +21,8 @@ const OwPacked *ow_weights_pack(OwWeights *weights, size_t width, OwFault *fault
 /* What ow_weights_pack has returned for that width. Safe while another width is being packed. */
 const OwPacked *ow_weights_get(const OwWeights *weights, size_t width);
 
-/* The same in a given form and outside the cache, to measure the choice. OW_PACKING_BLOCKS needs
- * outputs that are a multiple of four. */
+/* The same in a given form and outside the cache, to measure the choice. */
+bool ow_weights_can_pack_as(const OwWeights *weights, size_t width, OwPacking packing);
 OwPacked *ow_weights_pack_as(const OwWeights *weights, size_t width, OwPacking packing,
                              OwError **error);
 void ow_packed_free(OwPacked *packed);

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { N_PACKINGS = 3, ROUNDS = 5, MOST_TOKENS = 512, LARGEST_SIZE = 16384 };
+enum { ROUNDS = 7, MOST_TOKENS = 512, LARGEST_SIZE = 16384 };
 
 static const size_t token_counts[] = {1, 2, 3, 8, 16, 17, 32, 49, 64, 128, 197, MOST_TOKENS};
 static const double zero_shares[] = {0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99};
@@ -59,17 +59,19 @@ static double time_product(const Sweep *sweep, const OwPacked *packed, size_t to
 }
 
 /* The kernels take turns, so that a busy moment hits them alike. */
-static void measure(Sweep *sweep, OwPacked *const forms[N_PACKINGS], const OwPacked *chosen,
+static void measure(Sweep *sweep, OwPacked *const forms[OW_N_PACKINGS], const OwPacked *chosen,
                     size_t tokens)
 {
-    double times[N_PACKINGS] = {HUGE_VAL, HUGE_VAL, HUGE_VAL};
+    double times[OW_N_PACKINGS] = {0}, best = HUGE_VAL;
     for (int round = 0; round < ROUNDS; round++)
-        for (int i = 0; i < N_PACKINGS; i++)
-            if (forms[i])
-                times[i] = fmin(times[i], time_product(sweep, forms[i], tokens));
-    const double loss = times[chosen->packing] / fmin(times[0], fmin(times[1], times[2]));
+        for (int i = 0; i < OW_N_PACKINGS; i++) {
+            const double time = forms[i] ? time_product(sweep, forms[i], tokens) : HUGE_VAL;
+            times[i] = round ? fmin(times[i], time) : time;
+            best = fmin(best, time);
+        }
+    const double loss = times[chosen->packing] / best;
     sweep->worst = fmax(sweep->worst, loss);
-    printf("%zu,%.2f,%.2f,%.2f,%s,%.3f\n", tokens, times[0], times[1], times[2],
+    printf("%zu,%.2f,%.2f,%.2f,%.2f,%s,%.3f\n", tokens, times[0], times[1], times[2], times[3],
            ow_packed_get_name(chosen), loss);
 }
 
@@ -77,16 +79,17 @@ static bool sweep_tokens(Sweep *sweep, double zeros, size_t run)
 {
     g_autoptr(OwTensor) matrix = new_weight(sweep, zeros, run);
     OwWeights *weights = ow_weights_new(&matrix->view, false, sweep->isa);
-    OwPacked *forms[N_PACKINGS] = {NULL};
+    OwPacked *forms[OW_N_PACKINGS] = {NULL};
     bool packed = true;
     for (size_t t = 0; packed && t < G_N_ELEMENTS(token_counts); t++) {
         const size_t width = ow_panel_width(sweep->isa, token_counts[t]);
         const OwPacked *chosen = ow_weights_pack(weights, width, &(OwFault){0});
-        for (int i = 0; i < N_PACKINGS; i++) {
-            const bool possible = i != OW_PACKING_BLOCKS || sweep->outputs % 4 == 0;
-            if (!possible || (forms[i] && forms[i]->width == width))
+        for (int i = 0; i < OW_N_PACKINGS; i++) {
+            if (forms[i] && forms[i]->width == width)
                 continue;
-            ow_packed_free(forms[i]);
+            g_clear_pointer(&forms[i], ow_packed_free);
+            if (!ow_weights_can_pack_as(weights, width, (OwPacking)i))
+                continue;
             forms[i] = ow_weights_pack_as(weights, width, (OwPacking)i, NULL);
             packed &= forms[i] != NULL;
         }
@@ -96,7 +99,7 @@ static bool sweep_tokens(Sweep *sweep, double zeros, size_t run)
             measure(sweep, forms, chosen, token_counts[t]);
         }
     }
-    for (int i = 0; i < N_PACKINGS; i++)
+    for (int i = 0; i < OW_N_PACKINGS; i++)
         ow_packed_free(forms[i]);
     ow_weights_free(weights);
     return packed;
@@ -139,7 +142,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     Sweep sweep = {0};
     bool done = ow_isa_choose(&sweep.isa, &error);
-    puts("inputs,outputs,zeros,run,tokens,dense_us,sparse_us,blocks_us,chosen,loss");
+    puts("inputs,outputs,zeros,run,tokens,dense_us,sparse_us,blocks_us,windows_us,chosen,loss");
     for (size_t i = 0; done && i < count; i += 2)
         done = sweep_size(&sweep, sizes[i], sizes[i + 1], &error);
     if (!done) {

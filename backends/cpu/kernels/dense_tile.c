@@ -73,14 +73,12 @@ static void token(const OwTileCall *shared)
             }
         for (; k < call.columns; k++)
             add_outer_product(&sums, 1, VECTORS, call.x + k, 0, w + k * GROUP);
-        float results[GROUP];
         OW_EACH (v, VECTORS) {
             OW_EACH (c, CHAINS - 1)
                 sums.at[0][v] += sums.at[c + 1][v];
-            ow_vec_store(results + v * OW_VEC_LANES, sums.at[0][v]);
+            if (row + v * OW_VEC_LANES < call.rows)
+                finish_token(&call, row + v * OW_VEC_LANES, sums.at[0][v]);
         }
-        for (size_t r = 0; r < MIN(GROUP, call.rows - row); r++)
-            call.y[row + r] = finished(&call, row + r, results[r]);
     }
 }
 

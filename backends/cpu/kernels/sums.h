@@ -79,4 +79,17 @@ OW_INLINE float finished(const OwTileCall *call, size_t row, float sum)
     return sum;
 }
 
+/* Completes as many of the rows from `row` on as the tile has, with one in each lane. */
+OW_INLINE void finish_token(const OwTileCall *call, size_t row, OwVec sums)
+{
+    const OwMask live = ow_mask_first(call->rows - row);
+    if (call->bias)
+        sums += ow_vec_load_masked(call->bias + row, live);
+    if (call->addend)
+        sums += ow_vec_load_masked(call->addend + row, live);
+    if (call->clamps)
+        sums = ow_vec_clamp(sums, ow_vec_splat(call->low), ow_vec_splat(call->high));
+    ow_vec_store_masked(call->y + row, sums, live);
+}
+
 #endif

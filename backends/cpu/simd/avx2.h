@@ -86,6 +86,14 @@ OW_INLINE OwVec ow_vec_splat_lane(OwVec quad, size_t lane)
     }
 }
 
+OW_INLINE OwVec ow_vec_pick(const float *window, const uint8_t *picks)
+{
+    const __m256i index = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)picks));
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(window), index),
+                            _mm256_permutevar8x32_ps(_mm256_loadu_ps(window + 8), index),
+                            (__m256)_mm256_slli_epi32(index, 28));
+}
+
 OW_INLINE void ow_vec_transpose(OwVec rows[OW_VEC_LANES])
 {
     OwVec pairs[8], quads[8];

@@ -86,6 +86,12 @@ OW_INLINE OwVec ow_vec_splat_lane(OwVec quad, size_t lane)
     }
 }
 
+OW_INLINE OwVec ow_vec_pick(const float *window, const uint8_t *picks)
+{
+    const __m512i index = _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)picks));
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(window), index, _mm512_loadu_ps(window + 16));
+}
+
 /* Four rounds of interleaving the first half of the rows with the second. */
 OW_INLINE void ow_vec_transpose(OwVec rows[OW_VEC_LANES])
 {

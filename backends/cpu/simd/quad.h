@@ -73,6 +73,12 @@ OW_INLINE OwVec ow_vec_splat_lane(OwVec quad, size_t lane)
     return ow_vec_splat(quad[lane]);
 }
 
+/* window[picks[i]] in lane i. The window is two vectors long, and all of it may be read. */
+OW_INLINE OwVec ow_vec_pick(const float *window, const uint8_t *picks)
+{
+    return (OwVec){window[picks[0]], window[picks[1]], window[picks[2]], window[picks[3]]};
+}
+
 OW_INLINE void ow_vec_transpose(OwVec rows[OW_VEC_LANES])
 {
     const OwVec a = rows[0], b = rows[1], c = rows[2], d = rows[3];
