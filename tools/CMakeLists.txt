@@ -4,3 +4,4 @@ set_target_properties(openwork PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 target_compile_definitions(openwork PRIVATE _GNU_SOURCE)
 target_compile_options(openwork PRIVATE ${OW_WARNINGS})
 target_link_libraries(openwork PRIVATE openwork_static PkgConfig::GLIB PkgConfig::JSON_C m)
+add_subdirectory(bench)
