@@ -12,6 +12,7 @@ typedef struct Format {
 static const Format formats[] = {
     {".ow", .write_model = ow_write_ow},
     {".owt", .write_model = ow_write_owt},
+    {".mlir", .write_model = ow_write_mlir},
     {".onnx", .write_model = ow_write_onnx},
     {".dot", .write_model = ow_write_dot},
     {".npy", .write_tensor = ow_write_npy},
