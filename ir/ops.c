@@ -37,8 +37,8 @@ enum {
 const OwOp ow_op_table[OW_N_OPS] = {
     [OW_OP_FOREIGN] = {.name = ""},
 #define OW_OP(id, name, inputs, fewest, most, traits, infer, ...)                                  \
-    [OW_OP_##id] = {OW_OP_##id, name,   inputs, fewest,                                            \
-                    most,       traits, infer,  (const OwAttrSpec[]){__VA_ARGS__, NO_ATTRS},       \
+    [OW_OP_##id] = {OW_OP_##id, traits, name,  inputs,                                             \
+                    fewest,     most,   infer, (const OwAttrSpec[]){__VA_ARGS__, NO_ATTRS},        \
                     NULL},
 #include "ir/ops.def"
 #undef OW_OP

@@ -58,6 +58,7 @@ typedef bool (*OwInferFunc)(const OwInfer *infer, OwError **error);
 
 typedef struct OwOp {
     OwOpId id;
+    unsigned traits;
     const char *name;
     /* A letter for each input, in upper case if it is required: T and U for two groups that each
      * share an element type, I for i64 (or any index type that the shape function accepts), B for
@@ -65,7 +66,6 @@ typedef struct OwOp {
      * takes its element type from this. */
     const char *inputs;
     int min_outputs, max_outputs;
-    unsigned traits;
     OwInferFunc infer;       /* NULL for an opaque operator, whose results keep their types. */
     const OwAttrSpec *attrs; /* Ends at a NULL name. NULL if undeclared: anything goes. */
     const void *data;        /* For the shape function of a foreign operator. */
