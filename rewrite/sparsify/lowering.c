@@ -250,6 +250,7 @@ void ow_sparsify_add_lowering_rules(OwRuleSet *rules)
     rule = ow_rule_set_add_native(
         rules, OW_PHASE_SPARSIFY, "einsum", "Einsum", 0, einsum_by_products, NULL,
         "Einsum of one or two operands, one of them sparse, is transposes, a product and sums.");
+    rule->assumes_finite = true;
     ow_rule_set_add_example(rules, rule,
                             "graph(a: csr<f32>[3,4], x: f32[2,4,5]) {"
                             " y = Einsum(sparse.ToDense(a), x, equation=\"ij,bjk->bik\"); return y }");

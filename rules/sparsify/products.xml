@@ -1,50 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Matrix products and convolutions with a sparse operand. -->
+<!-- Matrix products and convolutions with a sparse operand. The rules that take a fill or an offset
+     out of an operand come first, or the others would take that operand for a dense one. -->
 <rules phase="sparsify">
-  <!-- Converted here, a COO is converted once for all its products, and outside loops. -->
-  <function name="by_rows(s)">sparse.Convert(s, format="csr") if format(s) == "coo" and rank(s) > 1 else s</function>
-
-  <rule name="spmm" assume="finite" doc="A sparse matrix times a dense one.">
-    <match>MatMul(s: sparse, x: dense)</match>
-    <emit>as_type(sparse.MatMul(by_rows(s), x), dtype(x))</emit>
-  </rule>
-
-  <rule name="spmm-right" assume="finite" doc="A dense matrix times a sparse one, such as a pruned weight.">
-    <match>MatMul(x: dense, s: sparse)</match>
-    <emit>as_type(sparse.MatMul(x, by_rows(s)), dtype(x))</emit>
-  </rule>
-
-  <function name="multiply_sparse(s, t)">
-    a = by_rows(s) if rank(s) > 1 else sparse.Convert(sparse.Reshape(s, [1, shape(s)...], allowzero=1), format="csr");
-    b = by_rows(t) if rank(t) > 1 else sparse.Convert(sparse.Reshape(t, [shape(t)..., 1], allowzero=1), format="csr");
-    product = sparse.SpGEMM(a, b);
-    added = [([-2] if rank(s) == 1 else [])..., ([-1] if rank(t) == 1 else [])...];
-    product if len(added) == 0 else Squeeze(product, added)
-  </function>
-
-  <rule name="spgemm" assume="finite" doc="The product of two sparse matrices is sparse.">
-    <match>MatMul(s: sparse, t: sparse)</match>
-    <emit>as_type(multiply_sparse(s, t), dtype(s))</emit>
-  </rule>
-
-  <rule name="spgemm-late" assume="finite" doc="The same, where the dense side has turned out to be sparse.">
-    <match>sparse.MatMul(s: sparse, t: sparse)</match>
-    <where>dtype(s) == dtype(t)</where>
-    <emit>multiply_sparse(s, t)</emit>
-  </rule>
-
-  <rule name="spmm-chain" assume="finite" doc="(S T) X is S (T X), which needs no room for the entries of S T.">
-    <match>sparse.MatMul(sparse.SpGEMM(s, t), x: dense)</match>
-    <where>rank(x) > 1 or rank(s) == 2 and rank(t) == 2</where>
-    <emit>sparse.MatMul(s, sparse.MatMul(t, x))</emit>
-  </rule>
-
-  <rule name="spmm-chain-right" assume="finite" doc="X (S T) is (X S) T.">
-    <match>sparse.MatMul(x: dense, sparse.SpGEMM(s, t))</match>
-    <where>rank(x) > 1 or rank(s) == 2 and rank(t) == 2</where>
-    <emit>sparse.MatMul(sparse.MatMul(x, s), t)</emit>
-  </rule>
-
   <!-- What a matrix of ones makes of `x`, on its left and on its right, beside the operand `s`. -->
   <function name="column_sums(x, s)">
     ReduceSum(x, [-1], keepdims=0) if rank(x) == 1 else ReduceSum(x, [-2], keepdims=1 if rank(s) > 1 else 0)
@@ -115,6 +72,50 @@
     <where>is_thin(r, s) and rank(r) == rank(s)</where>
     <emit>f(Transpose(s, perm=p), Transpose(r, perm=p))</emit>
     <example>s: [3, 4]; r: [3, 1]; p = [1, 0]</example>
+  </rule>
+
+  <!-- Converted here, a COO is converted once for all its products, and outside loops. -->
+  <function name="by_rows(s)">sparse.Convert(s, format="csr") if format(s) == "coo" and rank(s) > 1 else s</function>
+
+  <rule name="spmm" assume="finite" doc="A sparse matrix times a dense one.">
+    <match>MatMul(s: sparse, x: dense)</match>
+    <emit>as_type(sparse.MatMul(by_rows(s), x), dtype(x))</emit>
+  </rule>
+
+  <rule name="spmm-right" assume="finite" doc="A dense matrix times a sparse one, such as a pruned weight.">
+    <match>MatMul(x: dense, s: sparse)</match>
+    <emit>as_type(sparse.MatMul(x, by_rows(s)), dtype(x))</emit>
+  </rule>
+
+  <function name="multiply_sparse(s, t)">
+    a = by_rows(s) if rank(s) > 1 else sparse.Convert(sparse.Reshape(s, [1, shape(s)...], allowzero=1), format="csr");
+    b = by_rows(t) if rank(t) > 1 else sparse.Convert(sparse.Reshape(t, [shape(t)..., 1], allowzero=1), format="csr");
+    product = sparse.SpGEMM(a, b);
+    added = [([-2] if rank(s) == 1 else [])..., ([-1] if rank(t) == 1 else [])...];
+    product if len(added) == 0 else Squeeze(product, added)
+  </function>
+
+  <rule name="spgemm" assume="finite" doc="The product of two sparse matrices is sparse.">
+    <match>MatMul(s: sparse, t: sparse)</match>
+    <emit>as_type(multiply_sparse(s, t), dtype(s))</emit>
+  </rule>
+
+  <rule name="spgemm-late" assume="finite" doc="The same, where the dense side has turned out to be sparse.">
+    <match>sparse.MatMul(s: sparse, t: sparse)</match>
+    <where>dtype(s) == dtype(t)</where>
+    <emit>multiply_sparse(s, t)</emit>
+  </rule>
+
+  <rule name="spmm-chain" assume="finite" doc="(S T) X is S (T X), which needs no room for the entries of S T.">
+    <match>sparse.MatMul(sparse.SpGEMM(s, t), x: dense)</match>
+    <where>rank(x) > 1 or rank(s) == 2 and rank(t) == 2</where>
+    <emit>sparse.MatMul(s, sparse.MatMul(t, x))</emit>
+  </rule>
+
+  <rule name="spmm-chain-right" assume="finite" doc="X (S T) is (X S) T.">
+    <match>sparse.MatMul(x: dense, sparse.SpGEMM(s, t))</match>
+    <where>rank(x) > 1 or rank(s) == 2 and rank(t) == 2</where>
+    <emit>sparse.MatMul(sparse.MatMul(x, s), t)</emit>
   </rule>
 
   <function name="convolve(x, s, bias, sizes, auto_pad, dilations, group, pads, strides)">
