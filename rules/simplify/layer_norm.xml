@@ -52,7 +52,7 @@
   </rule>
 
   <function name="fits_layer_norm(c, x, scale)">
-    rank(x) >= rank(c) and size(c) == size(scale) and rank(scale) > 0
+    rank(x) >= rank(c) and size(c) == size(scale) and rank(scale) > 0 and size(c) > 0
       and shape(c)[-rank(scale):] == shape(scale)
   </function>
 

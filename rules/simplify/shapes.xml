@@ -10,7 +10,7 @@
 
   <rule name="slice-everything" priority="-1" doc="Removes a slice that takes all, in order.">
     <match>y = Slice(x, starts, ends, axes?, steps?)</match>
-    <where>shape(y) == shape(x) and (not present(steps) or all([s > 0 for s in value(steps)]))</where>
+    <where>shape(y) == shape(x) and (not present(steps) or all(Greater(steps, 0)))</where>
     <emit>x</emit>
     <example>x: [m, n]; starts = [0]; ends = [9]</example>
     <example>x: [m, n]; starts = [-9, 0]; ends = [9, 8]; axes = [1, 0]; steps = [1, 1]</example>
@@ -85,7 +85,7 @@
   <rule name="reshape-twice" priority="-4" for="f in Reshape, Flatten, Squeeze, Unsqueeze"
         doc="Merges a change of shape into the Reshape after it.">
     <match>Reshape(f(x, more..., **_), s, allowzero=z)</match>
-    <where>z != 0 or all([n != 0 for n in value(s)])</where>
+    <where>z != 0 or (rank(s) == 1 and all([n != 0 for n in value(s)]))</where>
     <emit>Reshape(x, s, allowzero=z)</emit>
   </rule>
 </rules>
