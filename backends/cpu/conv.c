@@ -15,6 +15,7 @@
 enum { X, W, BIAS, ADDEND };
 /* A task's sums stay in the L2 cache. The other two are for weights that are not constant. */
 enum { MOST_TASK_ROWS = 512, STRIP_ROWS = 96, BLOCK_COLUMNS = 128 };
+enum { PAGE = 1024 }; /* In floats. */
 
 /* The constant weight as a matrix [filters, channels * taps] for each group. */
 typedef struct Filters {
@@ -229,24 +230,55 @@ typedef struct Tile {
     size_t group, first_row, rows;
     OwPatches patches;
     float *sums;
+    OwFinish finish; /* From its first row and pixel on. */
 } Tile;
+
+static void store_sums(const Job *job, const Tile *tile)
+{
+    const size_t pixels = tile->patches.pixels;
+    job->footprint.kernels->finish(&tile->finish, tile->sums, job->width, tile->rows, pixels);
+    if (job->activation)
+        ow_activate_rows(job->isa, job->activation, tile->finish.y, tile->finish.y, tile->rows,
+                         pixels, tile->finish.stride);
+}
+
+/* A product writes whole vectors. With several blocks it comes back to them, which is slow where
+ * all rows fall into the same few sets of the cache. */
+static bool can_write_in_place(const Job *job, const OwPacked *packed)
+{
+    const size_t pixels = job->footprint.pixels;
+    return pixels == 1 ||
+           (pixels % ow_isa_lanes(job->isa) == 0 && (packed->n_blocks == 1 || pixels % PAGE != 0));
+}
 
 static void multiply_packed(const Job *job, Tile *tile)
 {
     const OwPacked *packed = ow_weights_get(job->filters->weights->pdata[tile->group], job->width);
     const OwRange strips = {tile->first_row / packed->strip_rows,
                             ow_parts(tile->first_row + tile->rows, packed->strip_rows)};
-    const OwProduct product = {.x = tile->patches.panel,
-                               .tokens = tile->patches.pixels,
-                               .y = tile->sums,
-                               .y_stride = job->width,
-                               .first_row = tile->first_row};
+    const OwFinish *finish = &tile->finish;
+    const bool in_place = can_write_in_place(job, packed);
+    OwProduct product = {.x = tile->patches.panel,
+                         .tokens = tile->patches.pixels,
+                         .y = in_place ? finish->y : tile->sums,
+                         .y_stride = in_place ? finish->stride : job->width,
+                         .first_row = tile->first_row};
+    if (in_place) {
+        product.addend = finish->addend;
+        product.bias = finish->bias ? finish->bias - tile->first_row : NULL;
+        product.clamps = true;
+        product.low = finish->low;
+        product.high = finish->high;
+        product.activation = job->activation;
+    }
     for (size_t block = 0; block < packed->n_blocks; block++) {
         tile->patches.first_row = block * packed->block_columns;
         tile->patches.rows = MIN(packed->block_columns, job->columns - tile->patches.first_row);
         job->footprint.kernels->gather(&tile->patches);
         ow_packed_multiply_block(packed, &product, strips, block);
     }
+    if (!in_place)
+        store_sums(job, tile);
 }
 
 static void multiply_unpacked(const Job *job, Tile *tile)
@@ -269,22 +301,19 @@ static void multiply_unpacked(const Job *job, Tile *tile)
         block.accumulate = k > 0;
         OW_ISA_SELECT(ow_gemm_kernels, job->isa)->multiply(&block);
     }
+    store_sums(job, tile);
 }
 
 /* `plane` counts the groups of all images. */
-static void store_tile(const Job *job, const Tile *tile, size_t plane)
+static OwFinish locate(const Job *job, const Tile *tile, size_t plane)
 {
-    const size_t pixels = tile->patches.pixels;
     const size_t at =
         (plane * job->rows + tile->first_row) * job->finish.stride + tile->patches.first_pixel;
     OwFinish finish = job->finish;
     finish.y += at;
     finish.addend = finish.addend ? finish.addend + at : NULL;
     finish.bias = finish.bias ? finish.bias + tile->group * job->rows + tile->first_row : NULL;
-    job->footprint.kernels->finish(&finish, tile->sums, job->width, tile->rows, pixels);
-    if (job->activation)
-        ow_activate_rows(job->isa, job->activation, finish.y, finish.y, tile->rows, pixels,
-                         finish.stride);
+    return finish;
 }
 
 static void convolve_tiles(void *context, size_t begin, size_t end, size_t thread)
@@ -307,8 +336,8 @@ static void convolve_tiles(void *context, size_t begin, size_t end, size_t threa
                         first, last - first, room, job->width},
             .sums = room + job->block_floats,
         };
+        tile.finish = locate(job, &tile, plane);
         (job->filters ? multiply_packed : multiply_unpacked)(job, &tile);
-        store_tile(job, &tile, plane);
     }
 }
 

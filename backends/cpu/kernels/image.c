@@ -94,6 +94,10 @@ OW_INLINE void gather_vectors(const OwPatches *p, size_t vectors)
         for (size_t row = first; row < rows; row += taps.count) {
             OW_EACH (v, vectors)
                 ow_vec_store(to + v * OW_VEC_LANES, load_lanes(from + v * OW_VEC_LANES, bits[v]));
+            /* No hardware follows a run of each channel, so the next panel's is asked for here. */
+            if (tap + 1 == taps.count)
+                OW_EACH (line, ow_parts(vectors * OW_VEC_LANES, LINE))
+                    __builtin_prefetch(from + vectors * OW_VEC_LANES + line * LINE, 0, 2);
             from += taps.channel_stride;
             to += step;
         }
