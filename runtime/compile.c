@@ -146,7 +146,8 @@ static bool set_resources(OwProgram *program, const OwRuntimeOptions *options, O
     if (options->threads > OW_MAX_THREADS)
         return ow_fail(error, OW_ERROR_ARGUMENT, "cannot use %zu threads; the limit is %d",
                        options->threads, OW_MAX_THREADS);
-    const OwResources machine = ow_machine_get_resources();
+    const bool given = options->threads && options->max_memory;
+    const OwResources machine = given ? (OwResources){0} : ow_machine_get_resources();
     program->max_memory = options->max_memory ? options->max_memory : machine.memory;
     program->n_threads = options->threads ? options->threads : MIN(machine.cores, OW_MAX_THREADS);
     if (program->n_threads > 1)
