@@ -224,6 +224,8 @@ static uint32_t hash_view(uint32_t hash, const OwView *view)
 {
     const OwIndexArray elements = {view->data, (int32_t)ow_dtype_size(view->type.dtype)};
     hash = ow_hash_mix(hash, (uint64_t)view->count << 8 | view->type.dtype);
+    for (int i = 0; i < view->type.rank; i++)
+        hash = ow_hash_mix(hash, view->type.dims[i] + 1);
     for (int64_t i = 0; i < MIN(view->count, 64); i++)
         hash = ow_hash_mix(hash, ow_index_get(elements, i));
     return hash;
@@ -234,6 +236,7 @@ uint32_t ow_attrs_hash(const OwAttrs *attrs)
     uint32_t hash = 0;
     for (size_t a = 0; a < attrs->count; a++) {
         const OwAttr *attr = &attrs->items[a];
+        hash = ow_hash_mix(hash, g_str_hash(attr->name));
         for (size_t i = 0; i < attr->count; i++)
             hash = attr->tensor   ? hash_view(hash, attr->tensor)
                    : attr->ints   ? ow_hash_mix(hash, attr->ints[i])

@@ -211,9 +211,9 @@ static bool leave_loop(OwNode *node)
 
 static uint32_t hash_node(const OwNode *node)
 {
-    uint32_t hash = node->op->id != OW_OP_FOREIGN ? node->op->id : g_str_hash(node->op->name);
+    uint32_t hash = ow_hash_mix(g_str_hash(node->op->name), node->n_out);
     for (size_t i = 0; i < node->n_in; i++)
-        hash = ow_hash_mix(hash, node->in[i] ? (node->in[i]->id + 1) << 32 : 0);
+        hash = ow_hash_mix(hash, node->in[i] ? node->in[i]->id + 1 : 0);
     return ow_hash_mix(hash, ow_attrs_hash(&node->attrs));
 }
 
