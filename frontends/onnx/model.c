@@ -153,5 +153,6 @@ const OwFrontend ow_frontend_onnx = {
     .imports = true,
     .recognize = recognize,
     .read = read_model,
+    .add_rules = ow_onnx_add_sequence_rules,
     .add_hints = add_hints,
 };

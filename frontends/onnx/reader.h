@@ -150,6 +150,10 @@ bool ow_onnx_build_if(OnnxNode *node, OwError **error);
 bool ow_onnx_build_loop(OnnxNode *node, OwError **error);
 bool ow_onnx_build_scan(OnnxNode *node, OwError **error);
 
+/* sequences.c */
+
+void ow_onnx_add_sequence_rules(OwRuleSet *rules);
+
 /* tensor.c */
 
 /* The name of a tensor, or of a sparse one. */

@@ -96,6 +96,29 @@
     <emit>MatMul(cast(dense(a), product_type(a, b)), cast(dense(b), product_type(a, b)))</emit>
   </rule>
 
+  <!-- By default ONNX Runtime rounds the float activations of a MatMul to 8 bits if its weight comes
+       from a DequantizeLinear. No rule and no folding touches the foreign forms that avoid this. -->
+  <operator name="onnx.Cast" doc="ONNX's Cast.">
+    <input>x</input>
+    <attribute name="to" type="int"/>
+    <attribute name="saturate" type="int"/>
+    <attribute name="round_mode" type="string"/>
+  </operator>
+  <operator name="onnx.MatMul" doc="ONNX's MatMul."><input>a</input><input>b</input></operator>
+  <rule name="export-quantized-matmul" priority="1" shared="allow" doc="Activations that are quantised already lose nothing.">
+    <match>MatMul(a = DequantizeLinear(xs..., **_), b = DequantizeLinear(ws..., **_))</match>
+    <emit>onnx.MatMul(a, b)</emit>
+  </rule>
+  <rule name="export-weight-only-matmul" shared="allow" doc="Spells out the DequantizeLinear of a weight.">
+    <match>MatMul(x: &lt;t>, DequantizeLinear(w: const[_, _], scale: const&lt;t>, zero?: const, axis=a))</match>
+    <where>dtype(w) in [u8, i8]</where>
+    <emit>
+      sizes = [1, -1] if axis(a, 2) == 1 else [-1, 1];
+      codes = onnx.Cast(w, to=t);
+      MatMul(x, (codes - Reshape(Cast(zero, to=t), sizes) if present(zero) else codes) * Reshape(scale, sizes))
+    </emit>
+  </rule>
+
   <!-- ONNX's integer products take bytes. A wider operand is a sum of digits, each of them a list of
        its u8 codes, their zero point and its weight. -->
   <function name="digit(x, zero, weight)">[cast(x, u8), const(zero, u8), weight]</function>

@@ -222,9 +222,10 @@
     i * (2 / Max(n - 1, 1)) - 1 if aligned else (i * 2 + 1) / n - 1
   </function>
   <rule name="onnx-affine-grid" doc="The transform of a regular grid over [-1, 1].">
-    <match>onnx.AffineGrid(theta: &lt;t>[_, d, _], size, align_corners=aligned?)</match>
-    <where>d in [2, 3]</where>
+    <match>onnx.AffineGrid(theta: &lt;t>, size: [r], align_corners=aligned?)</match>
+    <where>r in [4, 5]</where>
     <emit>
+      d = r - 2;
       space = Slice(size, [2], [d + 2]);
       lines = [with_trailing_axes(grid_line(Gather(space, d - 1 - i), t, default(aligned, 0) != 0), i)
                for i in range(d)];
@@ -234,16 +235,14 @@
   </rule>
 
   <!-- The reader makes a Loop of a Scan, and leaves these where an output is stacked otherwise. -->
+  <function name="stacked_along(x, a)">Transpose(x, perm=[range(1, a + 1)..., 0, range(a + 1, rank(x))...])</function>
   <rule name="onnx-scan-backwards" doc="A Scan's output that grows at its start.">
     <match>onnx.ScanBackwards(x)</match>
     <emit>backwards(x, 0)</emit>
   </rule>
   <rule name="onnx-scan-along" doc="A Scan's output that grows along another axis.">
     <match>onnx.ScanAlong(x, axis=given)</match>
-    <emit>
-      a = axis(given, rank(x));
-      Transpose(x, perm=[range(1, a + 1)..., 0, range(a + 1, rank(x))...])
-    </emit>
+    <emit>stacked_along(x, axis(given, rank(x)))</emit>
   </rule>
 
   <!-- Losses. -->

@@ -43,6 +43,26 @@
     <emit>Concat([Unsqueeze(x, [a]) if default(stack, 0) != 0 else x for x in xs]..., axis=a)</emit>
   </rule>
 
+  <!-- What a loop appends to a sequence, one element a turn, is stacked by a rule in C. -->
+  <operator name="onnx.ScanSequence" doc="The sequence of a tensor's rows."><input>x</input></operator>
+  <rule name="onnx-concat-from-rows" shared="allow" doc="Moves the stacking axis, or merges it with another.">
+    <match>onnx.ConcatFromSequence(onnx.ScanSequence(x), axis=given, new_axis=stack?)</match>
+    <emit>
+      merged = default(stack, 0) == 0;
+      a = axis(given, rank(x) - int(merged));
+      y = stacked_along(x, a);
+      reshaped(y, [shape(y)[:a]..., shape(y)[a] * shape(y)[a + 1], shape(y)[a + 2:]...]) if merged else y
+    </emit>
+  </rule>
+  <rule name="onnx-row-at" shared="allow" doc="An element is a row.">
+    <match>onnx.SequenceAt(onnx.ScanSequence(x), at)</match>
+    <emit>Gather(x, Reshape(at, []))</emit>
+  </rule>
+  <rule name="onnx-row-count" shared="allow" doc="The number of rows.">
+    <match>onnx.SequenceLength(onnx.ScanSequence(x))</match>
+    <emit>extent(x, 0)</emit>
+  </rule>
+
   <!-- A split into pieces of one size, of which the last may be shorter. -->
   <function name="piece_size(size)">Reshape(as_type(size, i64), [1]) if present(size) else const([1], i64)</function>
   <function name="piece_count(x, size, a)">
