@@ -108,12 +108,14 @@ static GPtrArray *run(const OwModel *model, const GPtrArray *inputs, OwError **e
     return g_steal_pointer(&outputs);
 }
 
-static bool has_nan(const OwView *view)
+/* Whether a value or the fill is of that class, such as FP_NAN. */
+static bool holds(const OwTensor *tensor, int class)
 {
+    const OwView *view = &tensor->view;
     for (int64_t i = 0; i < view->count; i++)
-        if (isnan(ow_load_float(view->type.dtype, view->data, i)))
+        if (fpclassify(ow_load_float(view->type.dtype, view->data, i)) == class)
             return true;
-    return isnan(view->type.fill);
+    return fpclassify(view->type.fill) == class;
 }
 
 /* What a rule that assumes finite values may change is an absent entry times an infinity or NaN, or
@@ -126,7 +128,7 @@ static bool meets_nan(const OwRuleCase *test)
             ow_model_add_output(model, "", node->out[i]);
     g_autoptr(GPtrArray) values = run(model, test->inputs, NULL);
     for (guint i = 0; values && i < values->len; i++)
-        if (has_nan(&ow_tensor_array_items(values)[i]->view))
+        if (holds(values->pdata[i], FP_NAN))
             return true;
     return false;
 }
@@ -196,9 +198,10 @@ static bool compare(OwTrial *trial, const OwRuleCase *test, const OwRule *rule)
             return conclude(trial, OW_TRIAL_INVALID, "%s", error->message);
         if (!difference)
             continue;
-        const bool nan = meets_nan(test);
+        const bool nan = meets_nan(test) ||
+                         (holds(expected, FP_INFINITE) && holds(trial->actual->pdata[i], FP_NAN));
         if (nan && rule->assumes_finite)
-            return conclude(trial, OW_TRIAL_INVALID, "the original computes NaN");
+            return conclude(trial, OW_TRIAL_INVALID, "the values are not finite");
         return conclude(trial, OW_TRIAL_DIFFERS, "%s: %s%s",
                         (char *)test->model->output_names->pdata[i], difference,
                         nan ? "; if NaN may differ, say assume=\"finite\"" : "");
@@ -297,7 +300,7 @@ static int64_t weigh_tensor(const OwTensor *tensor)
     /* Of two small cases, the one without empty shapes, NaN or odd types teaches more. */
     const int64_t count = ow_type_count(&view->type);
     return (count ? count : 8) + view->type.rank + (view->type.dtype != OW_F32) +
-           (view->type.format > OW_CSR) + (has_nan(view) ? 64 : 0);
+           (view->type.format > OW_CSR) + (holds(tensor, FP_NAN) ? 64 : 0);
 }
 
 int64_t ow_rule_case_weigh(const OwRuleCase *test)

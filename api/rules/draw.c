@@ -64,7 +64,7 @@ double ow_draw_number(OwDice *dice, OwDtype dtype)
 double ow_draw_fill(OwDice *dice, OwDtype dtype)
 {
     if (ow_dtype_is_float(dtype) && ow_draw_one_in(dice, 8))
-        return -HUGE_VAL;
+        return ow_draw_one_in(dice, 3) ? HUGE_VAL : -HUGE_VAL;
     return ow_draw_one_in(dice, 3) ? 0 : ow_draw_number(dice, dtype);
 }
 

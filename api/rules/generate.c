@@ -48,6 +48,7 @@ typedef struct Attempt {
     int number;
     Operand *const *nested; /* For each argument that is a call, its result. */
     Operands inputs;
+    uint64_t dense_inputs; /* A bit for each that is read through a ToDense if it is sparse. */
     OwAttrs attrs;
 } Attempt;
 
@@ -377,9 +378,17 @@ static void draw_attrs(Generator *g, Attempt *attempt)
     }
 }
 
-static bool needs_dense(const OwOp *op)
+/* A sparse operator, too, has inputs that must be dense, which the table does not tell apart. */
+static uint64_t draw_dense_inputs(Generator *g, const OwOp *op, int number)
 {
-    return !(op->traits & OW_TRAIT_SPARSE);
+    if (!(op->traits & OW_TRAIT_SPARSE))
+        return UINT64_MAX;
+    return number < TRIES_PER_NODE / 4 ? 0 : (uint64_t)ow_draw_between(g->dice, 0, 7);
+}
+
+static bool needs_dense(const Attempt *attempt, size_t input)
+{
+    return attempt->dense_inputs >> input & 1;
 }
 
 /* Sets each of `results`, to NULL where an example's expectation stands in for a kernel. */
@@ -403,7 +412,7 @@ static bool evaluate(Generator *g, Attempt *attempt, OwTensor **results, size_t 
             continue;
         if (!(tensors[i] = inputs->items[i]->tensor))
             return true;
-        if (needs_dense(attempt->op) && ow_type_is_sparse(&tensors[i]->view.type))
+        if (needs_dense(attempt, i) && ow_type_is_sparse(&tensors[i]->view.type))
             tensors[i] =
                 take_operand(g, NULL, ow_tensor_convert(tensors[i], OW_DENSE, NULL, NULL), true)
                     ->tensor;
@@ -445,7 +454,7 @@ static bool add_node(Generator *g, Attempt *attempt, OwTensor **tensors, Operand
     OwValue *values[MAX_OPERANDS] = {0};
     for (size_t i = 0; i < attempt->inputs.count; i++) {
         values[i] = attempt->inputs.items[i] ? get_value(g, attempt->inputs.items[i]) : NULL;
-        if (values[i] && needs_dense(attempt->op))
+        if (values[i] && needs_dense(attempt, i))
             values[i] = ow_value_to_dense(values[i]);
     }
     OwNode *node = ow_graph_add_node(g->test->model->graph, attempt->op, values,
@@ -475,6 +484,7 @@ static bool build_node(Generator *g, const OwExpr *call, const OwOp *op, Operand
         if (done < call->n_args)
             continue;
         draw_attrs(g, &attempt);
+        attempt.dense_inputs = draw_dense_inputs(g, op, number);
         g_clear_error(&fault);
         OwTensor *tensors[MAX_OPERANDS] = {0};
         const bool accepted = evaluate(g, &attempt, tensors, results->count, &fault);
