@@ -17,6 +17,7 @@ typedef struct Symbol {
     char *name;
     bool is_explicit;
     GBytes *operands; /* For the broadcast of several sizes: those, sorted. */
+    GBytes *cap;      /* For a capped size: that size and its limit. */
     size_t n_terms;
     OwMonomial terms[];
 } Symbol;
@@ -33,6 +34,7 @@ static void symbol_free(void *data)
     Symbol *symbol = data;
     g_free(symbol->name);
     g_bytes_unref(symbol->operands);
+    g_bytes_unref(symbol->cap);
     g_free(symbol);
 }
 
@@ -348,6 +350,29 @@ const OwDim *ow_dim_get_operands(const OwSymbols *symbols, OwDim symbol, size_t 
     return operands ? g_bytes_get_data(operands, NULL) : NULL;
 }
 
+OwDim ow_dim_cap(OwSymbols *symbols, OwDim dim, int64_t limit)
+{
+    if (!symbols || !ow_dim_is_symbol(dim))
+        return MIN(dim, limit);
+    const OwDim pair[] = {dim, limit};
+    g_autoptr(GBytes) key = g_bytes_new(pair, sizeof pair);
+    pthread_mutex_lock(&symbols->lock);
+    OwDim capped = look_up(symbols->by_operands, key);
+    if (capped == OW_DIM_UNKNOWN) {
+        Symbol *symbol = plain_symbol_new(symbols);
+        symbol->cap = g_bytes_ref(key);
+        capped = add_symbol(symbols, symbol, symbols->by_operands, key);
+    }
+    pthread_mutex_unlock(&symbols->lock);
+    return capped;
+}
+
+static bool is_cap_of(const OwSymbols *symbols, OwDim capped, OwDim dim)
+{
+    GBytes *cap = symbol_of(symbols, capped)->cap;
+    return cap && *(const OwDim *)g_bytes_get_data(cap, NULL) == dim;
+}
+
 /* Adds to `set` the sizes that `dim` is the broadcast of, or else itself. */
 static void add_operands(const OwSymbols *symbols, OwDim dim, OwDim *set, size_t *count)
 {
@@ -373,6 +398,9 @@ OwDim ow_dim_broadcast(OwSymbols *symbols, OwDim a, OwDim b)
         return b;
     if (!symbols || a == OW_DIM_UNKNOWN || b == OW_DIM_UNKNOWN)
         return OW_DIM_UNKNOWN;
+
+    if (is_cap_of(symbols, a, b) || is_cap_of(symbols, b, a))
+        return is_cap_of(symbols, a, b) ? b : a;
 
     /* Either may be 1 at run time. The result depends only on the set of sizes involved. */
     OwDim set[2 * MAX_BROADCAST + 1];

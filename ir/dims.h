@@ -72,6 +72,8 @@ OwDim ow_dim_div(OwSymbols *symbols, OwDim a, OwDim b);
 OwDim ow_dim_product(OwSymbols *symbols, const OwDim *dims, int count);
 /* The size that two which agree, or of which one is 1, broadcast to. */
 OwDim ow_dim_broadcast(OwSymbols *symbols, OwDim a, OwDim b);
+/* The smaller of a size and a positive number. It broadcasts with `dim` to `dim`. */
+OwDim ow_dim_cap(OwSymbols *symbols, OwDim dim, int64_t limit);
 /* Whether a >= b can be proved. */
 bool ow_dim_at_least(OwSymbols *symbols, OwDim a, OwDim b);
 

@@ -100,11 +100,15 @@ static OwDim clamp_bound(OwSymbols *symbols, OwDim size, OwDim bound)
         return size;
     if (ow_dim_at_least(symbols, -1, bound))
         bound = ow_dim_add(symbols, bound, size);
-    else if (ow_dim_at_least(symbols, bound, size))
-        return size;
-    else if (!ow_dim_at_least(symbols, size, bound))
+    if (!ow_dim_at_least(symbols, bound, 0))
         return OW_DIM_UNKNOWN;
-    return ow_dim_at_least(symbols, bound, 0) ? bound : OW_DIM_UNKNOWN;
+    if (ow_dim_at_least(symbols, bound, size))
+        return size;
+    if (ow_dim_at_least(symbols, size, bound))
+        return bound;
+    if (ow_dim_is_number(size))
+        return ow_dim_cap(symbols, bound, size);
+    return ow_dim_is_number(bound) ? ow_dim_cap(symbols, size, bound) : OW_DIM_UNKNOWN;
 }
 
 static OwDim count_sliced(OwSymbols *symbols, OwDim size, OwDim start, OwDim end, OwDim step)
