@@ -1,1 +1,1 @@
-ow_add_layer(runtime LIBRARIES ${PTHREADPOOL_LIBRARY})
+ow_add_layer(runtime LIBRARIES Threads::Threads)
