@@ -12,8 +12,8 @@ G_BEGIN_DECLS
 /* Stands for MLIR's `index`. */
 #define OW_INDEX OW_DTYPE_UNKNOWN
 
-/* Layouts of a COO tensor that is not canonical yet. */
-enum { OW_MLIR_UNSORTED = 1, OW_MLIR_REPEATING = 2 };
+/* The layout of a COO tensor whose entries are in any order. */
+enum { OW_MLIR_UNSORTED = 1 };
 enum { OW_MLIR_MAX_INPUTS = 5 };
 
 typedef struct OwScalar {
@@ -51,6 +51,12 @@ const char *ow_mlir_join(OwMlir *m, const char *list, const char *item);
 const char *ow_mlir_join_scalars(OwMlir *m, const OwScalar *scalars, int count);
 const char *ow_mlir_quote(OwMlir *m, const char *text);
 
+/* MLIR 19 miscompiles blocks of one row or column, so such a tensor is encoded as CSR. */
+static inline bool ow_mlir_has_thin_blocks(const OwType *type)
+{
+    return type->format == OW_BSR && (type->block[0] == 1 || type->block[1] == 1);
+}
+
 const char *ow_mlir_element(OwDtype dtype);
 const char *ow_mlir_type(OwMlir *m, const OwType *type);
 
@@ -82,6 +88,9 @@ OwMlirTensor ow_mlir_empty(OwMlir *m, const OwType *type, const OwScalar *sizes)
 OwMlirTensor ow_mlir_filled(OwMlir *m, const OwType *type, const OwScalar *sizes, OwScalar value);
 OwMlirTensor ow_mlir_reshape(OwMlir *m, const OwMlirTensor *tensor, const OwType *type,
                              const OwScalar *sizes);
+/* For a dense operand of a sparse operation. MLIR would fuse the loop that makes it into that
+ * operation, and then be unable to sparsify the two together; a copy keeps them apart. */
+OwMlirTensor ow_mlir_isolate(OwMlir *m, const OwMlirTensor *tensor);
 /* The same tensor in another format, or with more or fewer of its sizes known. */
 OwMlirTensor ow_mlir_convert(OwMlir *m, const OwMlirTensor *tensor, const OwType *type);
 

@@ -82,7 +82,8 @@ static OwScalar ends_run(OwMlir *m, const OwMlirEntries *entries, OwScalar i, co
     return ends;
 }
 
-static OwMlirTensor store_sums(OwMlir *m, const OwMlirEntries *sorted, const OwType *type)
+static OwMlirTensor store_merged(OwMlir *m, const OwMlirEntries *sorted, const char *merge,
+                                 const OwType *type)
 {
     const OwMlirTensor empty = ow_mlir_empty(m, type, sorted->sizes);
     const OwScalar zero = ow_mlir_number(m, type->dtype, 0), i = {ow_mlir_fresh(m), OW_INDEX};
@@ -95,8 +96,7 @@ static OwMlirTensor store_sums(OwMlir *m, const OwMlirEntries *sorted, const OwT
                  empty.name, before.name, zero.name, types);
     OwScalar at[OW_MAX_RANK];
     ow_mlir_entry_coords(m, sorted, i, at);
-    const OwScalar sum = ow_mlir_compute(m, type->dtype == OW_BOOL ? "or(a, b)" : "add(a, b)",
-                                         before, ow_mlir_extract(m, &sorted->values, &i));
+    const OwScalar sum = ow_mlir_compute(m, merge, before, ow_mlir_extract(m, &sorted->values, &i));
     const char *next = ow_mlir_fresh(m);
     ow_mlir_line(m, "%s:2 = scf.if %s -> (%s) {", next, ends_run(m, sorted, i, at).name, types);
     ow_mlir_line(m, "scf.yield %s, %s : %s", ow_mlir_insert(m, sum, &current, at).name, zero.name,
@@ -109,17 +109,39 @@ static OwMlirTensor store_sums(OwMlir *m, const OwMlirEntries *sorted, const OwT
     return finish_insertions(m, ow_mlir_text(m, "%s#0", results), type);
 }
 
-OwMlirTensor ow_mlir_sort_entries(OwMlir *m, const OwMlirEntries *entries, const OwType *type)
+/* MLIR skips repeated entries when it lists them, so each gets its number as a further coordinate.
+ * That also makes the sort stable. */
+static OwMlirEntries sort_stably(OwMlir *m, const OwMlirEntries *entries)
 {
-    OwType coo = *type;
-    coo.format = OW_COO;
-    coo.layout = OW_MLIR_UNSORTED;
-    const OwMlirTensor unsorted = ow_mlir_store_entries(m, entries, &coo);
-    coo.layout = OW_MLIR_REPEATING;
-    const OwMlirTensor repeating = ow_mlir_convert(m, &unsorted, &coo);
-    const OwMlirEntries sorted = ow_mlir_list_entries(m, &repeating);
-    coo.layout = 0;
-    const OwMlirTensor distinct = store_sums(m, &sorted, type->format == OW_CSR ? type : &coo);
+    OwMlirEntries numbered = *entries;
+    const int last = numbered.rank++;
+    const OwType numbers = ow_type_dense(OW_INDEX, 1, NULL);
+    OwGeneric generic;
+    OwScalar i;
+    ow_mlir_begin_tabulate(m, &generic, &numbers, &entries->count, &i);
+    numbered.coords[last] = ow_mlir_end(m, &generic, i);
+    numbered.sizes[last] = ow_mlir_compute(m, "add(a, 1)", entries->count);
+
+    OwType type = ow_type_dense(entries->values.type.dtype, numbered.rank, NULL);
+    type.format = OW_COO;
+    type.layout = OW_MLIR_UNSORTED;
+    const OwMlirTensor unsorted = ow_mlir_store_entries(m, &numbered, &type);
+    type.layout = 0;
+    const OwMlirTensor sorted = ow_mlir_convert(m, &unsorted, &type);
+    OwMlirEntries result = ow_mlir_list_entries(m, &sorted);
+    result.rank = entries->rank;
+    return result;
+}
+
+OwMlirTensor ow_mlir_sort_entries(OwMlir *m, const OwMlirEntries *entries, const char *merge,
+                                  const OwType *type)
+{
+    if (type->rank == OW_MAX_RANK)
+        return ow_mlir_decline(m, "of %d axes", OW_MAX_RANK);
+    const OwMlirEntries sorted = sort_stably(m, entries);
+    OwType by_rows = *type;
+    by_rows.format = type->format == OW_CSR ? OW_CSR : OW_COO;
+    const OwMlirTensor distinct = store_merged(m, &sorted, merge, &by_rows);
     return ow_mlir_convert(m, &distinct, type);
 }
 
@@ -159,6 +181,10 @@ static OwMlirTensor index_constant(OwMlir *m, OwIndexArray indices, int64_t coun
 OwMlirTensor ow_mlir_sparse_constant(OwMlir *m, OwTensor *tensor)
 {
     const OwView *view = &tensor->view;
+    if (ow_mlir_has_thin_blocks(&view->type)) {
+        g_autoptr(OwTensor) rows = ow_tensor_convert(tensor, OW_CSR, NULL, &m->error);
+        return rows ? ow_mlir_sparse_constant(m, rows) : (OwMlirTensor){0};
+    }
     g_autofree int64_t *coords =
         ow_try_alloc(view->count, (size_t)view->type.rank * sizeof *coords, &m->error);
     if (!coords)

@@ -18,8 +18,10 @@ void ow_mlir_entry_coords(OwMlir *m, const OwMlirEntries *entries, OwScalar i, O
 
 /* From entries that are distinct and in the storage order of `type`. */
 OwMlirTensor ow_mlir_store_entries(OwMlir *m, const OwMlirEntries *entries, const OwType *type);
-/* From entries in any order, of which those at the same place add up. */
-OwMlirTensor ow_mlir_sort_entries(OwMlir *m, const OwMlirEntries *entries, const OwType *type);
+/* From entries in any order. Those at one place are folded from 0, in their order, by the formula
+ * `merge` of a, the result so far, and b, the next value. */
+OwMlirTensor ow_mlir_sort_entries(OwMlir *m, const OwMlirEntries *entries, const char *merge,
+                                  const OwType *type);
 
 /* Folds each value into `dense` by a formula of a, the element, and b, the value. Along the
  * `reduced` axes, a bit for each, `dense` has the size 1. */

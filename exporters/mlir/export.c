@@ -117,6 +117,22 @@ static void lower_if(OwMlir *m, const OwNode *node)
     }
 }
 
+/* MLIR's sparsifier compiles a loop only if each carried tensor ends in the buffer it came in. */
+static void lists_add_carried(OwMlir *m, Lists *lists, const OwValue *value,
+                              const OwValue *argument)
+{
+    const OwType *type = &argument->fact.type;
+    if (value == argument || ow_type_is_sparse(type) || !ow_types_equal(type, &value->fact.type)) {
+        lists_add_as(m, lists, value, argument);
+        return;
+    }
+    const char *name = ow_mlir_type(m, type);
+    lists_add(m, lists,
+              ow_mlir_op(m, "bufferization.materialize_in_destination %s in %s : (%s, %s) -> %s",
+                         m->names[value->id], m->names[argument->id], name, name, name),
+              type);
+}
+
 /* The state of a loop is its iteration, its condition, and the carried values. */
 static void lower_loop_body(OwMlir *m, const OwGraph *body)
 {
@@ -140,7 +156,7 @@ static void lower_loop_body(OwMlir *m, const OwGraph *body)
                                  : condition;
     g_auto(Lists) yielded = lists_new(ow_mlir_join(m, next.name, goes_on.name), "i64, i1");
     for (size_t i = 2; i < body->arguments->len; i++)
-        lists_add_as(m, &yielded, body->results->in[i - 1], arguments[i]);
+        lists_add_carried(m, &yielded, body->results->in[i - 1], arguments[i]);
     ow_mlir_line(m, "scf.yield %s : %s", yielded.names->str, yielded.types->str);
 }
 

@@ -10,6 +10,10 @@
 static OwMlirTensor contract(OwMlir *m, OwGeneric *generic, const OwType *type,
                              const OwScalar *sizes)
 {
+    for (int i = 0; i < 2; i++) {
+        if (ow_type_is_sparse(&generic->inputs[!i].type))
+            generic->inputs[i] = ow_mlir_isolate(m, &generic->inputs[i]);
+    }
     generic->start = ow_type_is_sparse(type)
                          ? ow_mlir_empty(m, type, sizes)
                          : ow_mlir_filled(m, type, sizes, ow_mlir_number(m, type->dtype, 0));

@@ -5,28 +5,37 @@
 #include <math.h>
 #include <string.h>
 
-static OwMlirEntries entries_of(OwMlir *m, const OwNode *node, size_t input)
+static OwMlirEntries entries_of(OwMlir *m, const OwNode *node)
 {
-    const OwMlirTensor sparse = ow_mlir_input(m, node, input);
+    const OwMlirTensor sparse = ow_mlir_input(m, node, 0);
     return ow_mlir_list_entries(m, &sparse);
+}
+
+/* For an operator that shows the order of the entries. */
+static OwMlirEntries ordered_entries_of(OwMlir *m, const OwNode *node)
+{
+    if (ow_mlir_has_thin_blocks(&node->in[0]->fact.type))
+        ow_mlir_refuse(m, "of blocks with one row or column");
+    return entries_of(m, node);
 }
 
 static OwMlirTensor lower_convert(OwMlir *m, const OwNode *node)
 {
     const OwMlirTensor x = ow_mlir_input(m, node, 0);
     const OwType *type = ow_mlir_result(node);
-    if (type->format == OW_BSR && type->fill != 0)
-        return ow_mlir_decline(m, "to blocks whose fill is not 0");
-    return ow_mlir_convert(m, &x, type);
+    if (type->format == OW_BSR)
+        return ow_mlir_decline(m, "to blocks");
+    const OwMlirTensor source = ow_mlir_isolate(m, &x);
+    return ow_mlir_convert(m, &source, type);
 }
 
+/* Not by sparse_tensor.convert: MLIR 19 folds that into the loop that makes the sparse tensor, and
+ * then leaves the absent entries uninitialised. */
 static OwMlirTensor lower_to_dense(OwMlir *m, const OwNode *node)
 {
     const OwType *type = ow_mlir_result(node);
     const double fill = node->in[0]->fact.type.fill;
-    if (fill == 0)
-        return lower_convert(m, node);
-    const OwMlirEntries entries = entries_of(m, node, 0);
+    const OwMlirEntries entries = entries_of(m, node);
     const OwMlirTensor start =
         ow_mlir_filled(m, type, entries.sizes, ow_mlir_number(m, type->dtype, fill));
     return ow_mlir_scatter_entries(m, &entries, "b", &start, 0);
@@ -37,8 +46,6 @@ static OwMlirTensor lower_from_coo(OwMlir *m, const OwNode *node)
     const OwType *type = ow_mlir_result(node);
     const OwMlirTensor values = ow_mlir_input(m, node, 0), shape = ow_mlir_input(m, node, 1);
     const OwMlirTensor first = ow_mlir_input(m, node, 2);
-    if (strcmp(ow_attrs_get_string(&node->attrs, "duplicates"), "last") == 0)
-        return ow_mlir_decline(m, "that keeps the last of its duplicates");
     OwMlirEntries entries = {type->rank, ow_mlir_dim(m, &first, 0), .values = values};
     const OwType list = ow_type_dense(type->dtype, 1, first.type.dims);
     if (values.type.rank == 0)
@@ -55,17 +62,19 @@ static OwMlirTensor lower_from_coo(OwMlir *m, const OwNode *node)
         entries.coords[axis] =
             ow_mlir_map(m, "add(cast(a), select(lt(a, 0), b, 0))", operands, 2, NULL, &wide);
     }
-    return ow_mlir_sort_entries(m, &entries, type);
+    const bool keeps_last = strcmp(ow_attrs_get_string(&node->attrs, "duplicates"), "last") == 0;
+    const char *merge = keeps_last ? "b" : type->dtype == OW_BOOL ? "or(a, b)" : "add(a, b)";
+    return ow_mlir_sort_entries(m, &entries, merge, type);
 }
 
 static OwMlirTensor lower_values(OwMlir *m, const OwNode *node)
 {
-    return entries_of(m, node, 0).values;
+    return ordered_entries_of(m, node).values;
 }
 
 static OwMlirTensor lower_indices(OwMlir *m, const OwNode *node)
 {
-    const OwMlirEntries entries = entries_of(m, node, 0);
+    const OwMlirEntries entries = ordered_entries_of(m, node);
     const OwScalar sizes[] = {ow_mlir_index(m, entries.rank), entries.count};
     OwScalar at[2], coords[OW_MAX_RANK] = {0};
     OwGeneric generic;
@@ -79,7 +88,7 @@ static OwMlirTensor lower_indices(OwMlir *m, const OwNode *node)
 
 static OwMlirTensor lower_with_values(OwMlir *m, const OwNode *node)
 {
-    OwMlirEntries entries = entries_of(m, node, 0);
+    OwMlirEntries entries = ordered_entries_of(m, node);
     entries.values = ow_mlir_input(m, node, 1);
     return ow_mlir_store_entries(m, &entries, ow_mlir_result(node));
 }
@@ -140,7 +149,7 @@ static OwMlirTensor lower_sample(OwMlir *m, const OwNode *node)
     const OwType *type = &node->in[0]->fact.type;
     const OwMlirTensor x = ow_mlir_input(m, node, 1);
     if (!ow_type_is_sparse(&x.type)) {
-        const OwMlirEntries entries = entries_of(m, node, 0);
+        const OwMlirEntries entries = ordered_entries_of(m, node);
         return ow_mlir_sample_entries(m, &entries, type, &x);
     }
     for (int axis = 0; axis < type->rank; axis++) {
@@ -166,7 +175,7 @@ static OwScalar read_factor(OwMlir *m, const OwNode *node, size_t input, const O
 
 static OwMlirTensor lower_sddmm(OwMlir *m, const OwNode *node)
 {
-    const OwMlirEntries entries = entries_of(m, node, 0);
+    const OwMlirEntries entries = ordered_entries_of(m, node);
     const OwMlirTensor u = ow_mlir_input(m, node, 1);
     const OwType *type = ow_mlir_result(node);
     const OwScalar steps = ow_mlir_dim(m, &u, u.type.rank - 1);
@@ -287,7 +296,7 @@ static OwMlirTensor lower_transpose(OwMlir *m, const OwNode *node)
 {
     const OwType *type = ow_mlir_result(node);
     const OwFormat from = node->in[0]->fact.type.format;
-    const OwMlirEntries entries = entries_of(m, node, 0);
+    const OwMlirEntries entries = entries_of(m, node);
     OwMlirEntries turned = entries;
     int sources[OW_MAX_RANK] = {0};
     ow_mlir_permutation(node, sources);
@@ -296,7 +305,8 @@ static OwMlirTensor lower_transpose(OwMlir *m, const OwNode *node)
         turned.coords[axis] = entries.coords[sources[axis]];
     }
     const bool keeps_order = from != type->format && from != OW_BSR;
-    return (keeps_order ? ow_mlir_store_entries : ow_mlir_sort_entries)(m, &turned, type);
+    return keeps_order ? ow_mlir_store_entries(m, &turned, type)
+                       : ow_mlir_sort_entries(m, &turned, "b", type);
 }
 
 OwLowering *const ow_mlir_sparse_ops[OW_N_OPS] = {

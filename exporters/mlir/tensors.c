@@ -109,6 +109,15 @@ OwMlirTensor ow_mlir_reshape(OwMlir *m, const OwMlirTensor *tensor, const OwType
                           *type};
 }
 
+OwMlirTensor ow_mlir_isolate(OwMlir *m, const OwMlirTensor *tensor)
+{
+    if (ow_type_is_sparse(&tensor->type) || g_str_has_prefix(tensor->name, "%arg"))
+        return *tensor;
+    return (OwMlirTensor){ow_mlir_op(m, "bufferization.alloc_tensor() copy(%s) : %s", tensor->name,
+                                     ow_mlir_type(m, &tensor->type)),
+                          tensor->type};
+}
+
 static OwMlirTensor retype(OwMlir *m, const char *operation, const OwMlirTensor *tensor,
                            const OwType *type)
 {

@@ -113,7 +113,7 @@ static const char *coo_levels(OwMlir *m, const OwType *type)
 {
     const char *levels = "";
     for (int axis = 0; axis < type->rank; axis++) {
-        const char *properties = axis + 1 < type->rank || type->layout ? "nonunique" : "";
+        const char *properties = axis + 1 < type->rank ? "nonunique" : "";
         if (type->layout == OW_MLIR_UNSORTED)
             properties = ow_mlir_join(m, properties, "nonordered");
         const char *level =
@@ -143,11 +143,13 @@ static const char *compressed_levels(OwMlir *m, const OwType *type)
 
 static const char *encoding_alias(OwMlir *m, const OwType *type)
 {
-    static const char *const layouts[] = {"", "_unsorted", "_repeating"};
+    if (ow_mlir_has_thin_blocks(type))
+        return encoding_alias(m, &(OwType){.format = OW_CSR, .rank = type->rank});
     const char *alias = ow_mlir_text(
         m, "#%s%s%s%s", ow_format_name(type->format),
         type->format == OW_BSR ? ow_mlir_text(m, "%dx%d", type->block[0], type->block[1]) : "",
-        type->rank != 2 ? ow_mlir_text(m, "_%dd", type->rank) : "", layouts[type->layout]);
+        type->rank != 2 ? ow_mlir_text(m, "_%dd", type->rank) : "",
+        type->layout ? "_unsorted" : "");
     if (g_hash_table_add(m->defined, (char *)alias)) {
         const char *levels = (type->format == OW_COO ? coo_levels : compressed_levels)(m, type);
         g_ptr_array_add(m->aliases, (char *)ow_mlir_text(
