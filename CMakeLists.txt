@@ -29,6 +29,7 @@ endforeach()
 ow_add_libraries()
 
 add_subdirectory(tools)
+add_subdirectory(tools/bench/rewriter)
 if(OPENWORK_TESTS)
     enable_testing()
     add_subdirectory(tests)
