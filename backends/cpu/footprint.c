@@ -137,6 +137,12 @@ static bool make_tables(OwFootprint *f, OwCall *call)
     return true;
 }
 
+static bool is_centred(const OwWindowAxis *axis)
+{
+    return axis->stride == 1 && axis->dilation == 1 && axis->positions == axis->size &&
+           axis->kernel == 2 * axis->pad_begin + 1;
+}
+
 bool ow_footprint_init(OwFootprint *f, OwIsa isa, OwCall *call, const OwType *w)
 {
     static const OwWindowAxis one_row = {1, 1, 1, 1, 1, 0, 0};
@@ -156,6 +162,8 @@ bool ow_footprint_init(OwFootprint *f, OwIsa isa, OwCall *call, const OwType *w)
     f->dealt = down->stride > 1 || across->stride > 1 || !f->across.shifts ||
                f->across.length != across->size;
     f->taps.channel_stride = times(plane_size(f), times(f->down.planes, f->across.planes));
+    const bool square = down->kernel == across->kernel && is_centred(down) && is_centred(across);
+    f->taps.centred_side = square ? (size_t)down->kernel : 0;
     return make_tables(f, call);
 }
 

@@ -19,6 +19,7 @@ typedef struct OwTaps {
     const ptrdiff_t *offsets; /* From the number of a pixel of the result. */
     const uint16_t *masks;    /* For each OW_MASK_PIXELS pixels, and then for each tap. */
     size_t channel_stride;
+    size_t centred_side; /* Of a square without gaps that is centred on every pixel; else 0. */
 } OwTaps;
 
 /* y = clamp(sum + bias + addend) */

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { VECTORS = 4, ALL_LANES = (1 << OW_VEC_LANES) - 1, LINE = 16 };
+enum { VECTORS = 4, ALL_LANES = (1 << OW_VEC_LANES) - 1, LINE = 16, LARGEST_SIDE = 7 };
 
 OW_INLINE OwMask mask_from_bits(unsigned bits)
 {
@@ -32,15 +32,27 @@ OW_INLINE unsigned get_bits(const OwTaps *taps, size_t pixel, size_t tap)
     return OW_VEC_LANES == OW_MASK_PIXELS ? bits : bits >> pixel % OW_MASK_PIXELS;
 }
 
+/* The lanes first, first + step and so on of `a` followed by `b`. Both numbers are constants. */
+OW_INLINE OwVec pick_lanes(OwVec a, OwVec b, size_t first, size_t step)
+{
+#ifdef __clang__
+    OwVec picked;
+    OW_EACH (i, OW_VEC_LANES) {
+        const size_t lane = first + i * step;
+        picked[i] = lane < OW_VEC_LANES ? a[lane] : b[lane - OW_VEC_LANES];
+    }
+    return picked;
+#else
+    OwVecInt lanes;
+    OW_EACH (i, OW_VEC_LANES)
+        lanes[i] = (int32_t)(first + i * step);
+    return __builtin_shuffle(a, b, lanes);
+#endif
+}
+
 OW_INLINE OwVec even_lanes(OwVec a, OwVec b)
 {
-#if OW_VEC_LANES == 16
-    return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-#elif OW_VEC_LANES == 8
-    return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14);
-#else
-    return __builtin_shufflevector(a, b, 0, 2, 4, 6);
-#endif
+    return pick_lanes(a, b, 0, 2);
 }
 
 /* For the steps 1 and 2. The last vector of a row is masked, whether it is full or not. */
@@ -212,10 +224,79 @@ OW_INLINE void slide_channels(OwSlide slide, const OwChannelWindows *w)
     }
 }
 
+/* For each column of a centred window, its sum as if that column were the middle one. */
+OW_INLINE void sum_columns(size_t side, const OwTaps *taps, const float *x, size_t at,
+                           const float *weights, OwVec sums[LARGEST_SIDE])
+{
+    OW_EACH (i, side) {
+        const size_t middle = i * side + side / 2;
+        const OwVec row =
+            load_lanes(x + ((ptrdiff_t)at + taps->offsets[middle]), get_bits(taps, at, middle));
+        OW_EACH (j, side) {
+            const OwVec weight = ow_vec_splat(weights[i * side + j]);
+            sums[j] = i ? ow_vec_fma(weight, row, sums[j]) : weight * row;
+        }
+    }
+}
+
+/* Loads that straddle cache lines are what limits slide_tile. This loads each row once, and moves
+ * the sums of the outer columns into place afterwards. */
+OW_INLINE void slide_centred(size_t side, const OwTaps *taps, const float *x, const float *factors,
+                             const OwFinish *f, size_t channel)
+{
+    const size_t half = side / 2;
+    float weights[LARGEST_SIDE * LARGEST_SIDE];
+    OW_EACH (i, side)
+        OW_EACH (j, side)
+            weights[i * side + j] = factors[i * side + j];
+    OwVec before[LARGEST_SIDE], here[LARGEST_SIDE], after[LARGEST_SIDE];
+    sum_columns(side, taps, x, 0, weights, here);
+    OW_EACH (j, side)
+        before[j] = after[j] = ow_vec_zero();
+    for (size_t at = 0; at < f->stride; at += OW_VEC_LANES) {
+        if (at + OW_VEC_LANES < f->stride)
+            sum_columns(side, taps, x, at + OW_VEC_LANES, weights, after);
+        OwVec sum = here[half];
+        OW_EACH (j, side) {
+            if (j != half) {
+                const OwVec moved = j < half
+                                        ? pick_lanes(before[j], here[j], OW_VEC_LANES + j - half, 1)
+                                        : pick_lanes(here[j], after[j], j - half, 1);
+                const OwMask inside = mask_from_bits(get_bits(taps, at, half * side + j));
+                sum = ow_vec_select(inside, sum + moved, sum);
+            }
+            before[j] = here[j];
+            here[j] = after[j];
+        }
+        finish_vector(f, channel, at, f->stride - at, sum);
+    }
+}
+
+OW_INLINE void slide_centred_channels(size_t side, const OwChannelWindows *w)
+{
+    OwTaps taps = *w->taps;
+    ptrdiff_t offsets[LARGEST_SIDE * LARGEST_SIDE];
+    OW_EACH (i, side)
+        offsets[i * side + side / 2] = taps.offsets[i * side + side / 2];
+    taps.offsets = offsets;
+    taps.count = side * side;
+    for (size_t input = 0, channel = 0; input < w->channels; input++)
+        for (size_t copy = 0; copy < w->multiplier; copy++, channel++)
+            slide_centred(side, &taps, w->x + input * taps.channel_stride,
+                          w->factors + channel * taps.count, &w->finish, channel);
+}
+
 static void slide(const OwChannelWindows *windows)
 {
     const OwChannelWindows w = *windows;
-    if (w.slide == OW_SLIDE_WEIGHTED)
+    const size_t side = w.slide == OW_SLIDE_WEIGHTED ? w.taps->centred_side : 0;
+    if (side == 3)
+        slide_centred_channels(3, &w);
+    else if (side == 5)
+        slide_centred_channels(5, &w);
+    else if (side == LARGEST_SIDE)
+        slide_centred_channels(LARGEST_SIDE, &w);
+    else if (w.slide == OW_SLIDE_WEIGHTED)
         slide_channels(OW_SLIDE_WEIGHTED, &w);
     else if (w.slide == OW_SLIDE_MAX)
         slide_channels(OW_SLIDE_MAX, &w);
