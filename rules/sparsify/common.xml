@@ -6,9 +6,11 @@
 
   <!-- `x` at the entries of `s`; one element, or an absent input, stands for them all. -->
   <function name="at_entries(s, x)">
-    x if not present(x) else as_scalar(x) if proved(size(x) == 1) else sparse.Sample(s, x)
+    x if not present(x) else as_scalar(x) if proved(size(x) == 1) and not is_sparse(x) else sparse.Sample(s, x)
   </function>
   <function name="as_scalar(x)">x if rank(x) == 0 else Reshape(x, [])</function>
+  <function name="as_vector(x)">x if rank(x) == 1 else Reshape(x, [-1])</function>
+  <function name="with_sizes(x, sizes)">x if proved(shape(x) == sizes) else Reshape(x, sizes, allowzero=1)</function>
 
   <function name="as_type(x, t)">x if dtype(x) == t else Cast(x, to=t)</function>
   <function name="as_coo(s)">s if format(s) == "coo" else sparse.Convert(s, format="coo")</function>

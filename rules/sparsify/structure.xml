@@ -107,12 +107,13 @@
 
   <rule name="eye" shared="allow" doc="An identity matrix is sparse.">
     <match>y = EyeLike(x, dtype=t?, k=k)</match>
+    <where>not is_output(y)</where>
     <emit>
       sizes = Shape(x);
       rows = Range(const(max(0, 0 - k), i64), Min(Gather(sizes, 0), Gather(sizes, 1) - k), 1);
       sparse.FromCoo(like(1, y), sizes, rows, rows + k, format="csr")
     </emit>
-    <example>x: [m, n]; k = 1</example>
+    <example>graph(x: f32[m,n]) { y = Add(EyeLike(x, k=1), EyeLike(x, k=-1)); return y }</example>
   </rule>
 
   <function name="equal_counts(down, across)">

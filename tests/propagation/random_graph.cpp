@@ -245,7 +245,8 @@ class Generator
         if (x.whole && chance(25)) {
             x.whole = x.finite = false;
             x.bound = std::max(x.bound, 10.0);
-            return cat(pick(Words{"Log", "Sqrt", "Reciprocal"}), "(", x.name, ")");
+            // Absent entries have one sign of zero between them, which Reciprocal would show.
+            return chance(30) ? cat("Reciprocal(Abs(", x.name, "))") : cat(pick(Words{"Log(", "Sqrt("}), x.name, ")");
         }
         const std::string op = pick(Words{"Exp", "Cos", "Sin", "Tanh", "Sigmoid", "LeakyRelu", "Elu",
                                           "Erf", "Softplus", "HardSigmoid", "Gelu"});
