@@ -102,7 +102,8 @@ static bool match_rows(Bags *bags, const OwValue *rows)
     if (!ow_value_is_op(rows, OW_OP_MUL))
         return match_lookup(bags, rows);
     const size_t first = gathers_first_axis(operand(rows, 0)) ? 0 : 1;
-    return match_lookup(bags, operand(rows, first)) && match_weights(bags, operand(rows, 1 - first));
+    return match_lookup(bags, operand(rows, first)) &&
+           match_weights(bags, operand(rows, 1 - first));
 }
 
 static bool runs_every_trip(const OwNode *loop)
@@ -113,7 +114,8 @@ static bool runs_every_trip(const OwNode *loop)
            (next == body->arguments->pdata[1] || holds_only(next, 1));
 }
 
-#define ENDS "ends = clamp_offsets(offsets, trips, ids); s = bags_between(ends, ids, weights, table); "
+#define ENDS                                                                                       \
+    "ends = clamp_offsets(offsets, trips, ids); s = bags_between(ends, ids, weights, table); "
 
 /* NULL for a reduction that has no sparse form. */
 static const char *emit_for(OwOpId reduction, const Bags *bags)
@@ -159,9 +161,9 @@ static OwOutcome loop_bags(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError
 
 void ow_sparsify_add_bag_rules(OwRuleSet *rules)
 {
-    OwRule *rule =
-        ow_rule_set_add_native(rules, OW_PHASE_SPARSIFY, "loop-bags", "Loop", 0, loop_bags, NULL,
-                               "A Loop that reduces one bag of rows on each trip is a sparse product.");
+    OwRule *rule = ow_rule_set_add_native(
+        rules, OW_PHASE_SPARSIFY, "loop-bags", "Loop", 0, loop_bags, NULL,
+        "A Loop that reduces one bag of rows on each trip is a sparse product.");
     ow_rule_set_add_example(
         rules, rule,
         "graph(table: f32[5,3], w: f32[6], spare: i64[]) {"

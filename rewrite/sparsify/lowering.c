@@ -67,8 +67,8 @@ static OwEinsumTerm append_labels(OwEinsumTerm head, const OwEinsumTerm *term, L
     return head;
 }
 
-static OwValue *apply(OwRewrite *rewrite, const char *text, OwValue *x, const OwDim *list, int count,
-                      OwError **error)
+static OwValue *apply(OwRewrite *rewrite, const char *text, OwValue *x, const OwDim *list,
+                      int count, OwError **error)
 {
     if (!x)
         return NULL;
@@ -92,7 +92,8 @@ static Operand arrange(OwRewrite *rewrite, Operand x, const OwEinsumTerm *order,
         *(axis < 0 ? &added[n_added++] : &perm[n_kept++]) = axis < 0 ? i : axis;
     }
     if (n_summed > 0)
-        x.value = apply(rewrite, "ReduceSum(x, list, keepdims=0)", x.value, summed, n_summed, error);
+        x.value =
+            apply(rewrite, "ReduceSum(x, list, keepdims=0)", x.value, summed, n_summed, error);
     if (n_kept > 1)
         x.value = apply(rewrite, "Transpose(x, perm=list)", x.value, perm, n_kept, error);
     if (n_added > 0)
@@ -136,8 +137,8 @@ static OwValue *as_matrices(OwRewrite *rewrite, const Operand *x, const OwEinsum
         sizes[i] = size_of(x, batch->labels[i]);
     sizes[batch->rank] = size_of_all(x, down);
     sizes[batch->rank + 1] = size_of_all(x, across);
-    return apply(rewrite, "Reshape(x, list, allowzero=1)", arrange(rewrite, *x, &order, error).value,
-                 sizes, batch->rank + 2, error);
+    return apply(rewrite, "Reshape(x, list, allowzero=1)",
+                 arrange(rewrite, *x, &order, error).value, sizes, batch->rank + 2, error);
 }
 
 static Operand multiply_matrices(OwRewrite *rewrite, const Contraction *c, OwError **error)
@@ -220,9 +221,9 @@ static OwOutcome einsum_by_products(OwRewrite *rewrite, void *data G_GNUC_UNUSED
         sparse |= is_sparse_or_pruned(rewrite, node->in[i]);
     }
     OwEinsum einsum;
-    if (!sparse || !ow_einsum_init(&einsum, node->graph->model->symbols,
-                                   ow_attrs_get_string(&node->attrs, "equation"), types, node->n_in,
-                                   NULL))
+    if (!sparse ||
+        !ow_einsum_init(&einsum, node->graph->model->symbols,
+                        ow_attrs_get_string(&node->attrs, "equation"), types, node->n_in, NULL))
         return OW_DECLINED;
     /* A label that comes twice takes a diagonal. */
     for (size_t i = 0; i < node->n_in; i++)
@@ -241,9 +242,9 @@ static OwOutcome einsum_by_products(OwRewrite *rewrite, void *data G_GNUC_UNUSED
 
 void ow_sparsify_add_lowering_rules(OwRuleSet *rules)
 {
-    OwRule *rule = ow_rule_set_add_native(rules, OW_PHASE_SPARSIFY, "split", "Split", 0,
-                                          split_by_slices, NULL,
-                                          "The parts of a sparse value are slices of it.");
+    OwRule *rule =
+        ow_rule_set_add_native(rules, OW_PHASE_SPARSIFY, "split", "Split", 0, split_by_slices, NULL,
+                               "The parts of a sparse value are slices of it.");
     ow_rule_set_add_example(rules, rule,
                             "graph(a: csr<f32>[3,5]) {"
                             " (x, y) = Split(sparse.ToDense(a), [2, 3], axis=1); return x, y }");
@@ -251,7 +252,8 @@ void ow_sparsify_add_lowering_rules(OwRuleSet *rules)
         rules, OW_PHASE_SPARSIFY, "einsum", "Einsum", 0, einsum_by_products, NULL,
         "Einsum of one or two operands, one of them sparse, is transposes, a product and sums.");
     rule->assumes_finite = true;
-    ow_rule_set_add_example(rules, rule,
-                            "graph(a: csr<f32>[3,4], x: f32[2,4,5]) {"
-                            " y = Einsum(sparse.ToDense(a), x, equation=\"ij,bjk->bik\"); return y }");
+    ow_rule_set_add_example(
+        rules, rule,
+        "graph(a: csr<f32>[3,4], x: f32[2,4,5]) {"
+        " y = Einsum(sparse.ToDense(a), x, equation=\"ij,bjk->bik\"); return y }");
 }

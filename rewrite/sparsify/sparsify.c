@@ -2,7 +2,9 @@
 #include "rewrite/sparsify/sparsify.h"
 
 #include "ir/sparse.h"
+#include "rewrite/sparsify/bags.h"
 #include "rewrite/sparsify/blocks.h"
+#include "rewrite/sparsify/channels.h"
 #include "rewrite/sparsify/control.h"
 #include "rewrite/sparsify/lowering.h"
 
@@ -11,6 +13,8 @@ bool ow_sparsify_add_rules(OwRuleSet *rules, OwError **error)
     if (!ow_rule_set_add_shipped(rules, "sparsify/", error))
         return false;
     ow_sparsify_add_lowering_rules(rules);
+    ow_sparsify_add_channel_rules(rules);
+    ow_sparsify_add_bag_rules(rules);
     ow_sparsify_add_if_rules(rules);
     ow_sparsify_add_loop_rules(rules);
     return true;
