@@ -59,6 +59,7 @@ bool ow_infer_einsum(const OwInfer *infer, OwError **error);
 bool ow_infer_det(const OwInfer *infer, OwError **error);
 bool ow_infer_conv(const OwInfer *infer, OwError **error);
 bool ow_infer_conv_transpose(const OwInfer *infer, OwError **error);
+bool ow_infer_col2im(const OwInfer *infer, OwError **error);
 bool ow_infer_pool(const OwInfer *infer, OwError **error);
 bool ow_infer_max_unpool(const OwInfer *infer, OwError **error);
 bool ow_infer_resize(const OwInfer *infer, OwError **error);

@@ -161,17 +161,17 @@ bool ow_infer_slice(const OwInfer *infer, OwError **error)
         !ow_infer_list(infer, 3, &axes, error) || !ow_infer_list(infer, 4, &steps, error))
         return false;
     *y = ow_type_dense(x->dtype, x->rank, NULL);
-    const int count = axes.count > 0 ? axes.count : MAX(starts.count, ends.count);
+    const int count = MAX(axes.count > 0 ? axes.count : -1, MAX(starts.count, ends.count));
     if (count < 0 || x->rank == OW_RANK_UNKNOWN)
         return true;
-    if (axes.count == 0)
+    if (!ow_infer_input(infer, 3))
         for (; axes.count < count; axes.count++)
             axes.at[axes.count] = axes.count;
-    if (steps.count == 0)
+    if (!ow_infer_input(infer, 4))
         while (steps.count < count)
             steps.at[steps.count++] = 1;
     if (!impose_count(&starts, count) || !impose_count(&ends, count) ||
-        !impose_count(&steps, count))
+        !impose_count(&axes, count) || !impose_count(&steps, count))
         return ow_infer_refuse(infer, "as many starts as ends, axes and steps", error);
     if (!ow_ints_are_numbers(&axes))
         return true;

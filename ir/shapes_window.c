@@ -254,6 +254,46 @@ bool ow_infer_conv_transpose(const OwInfer *infer, OwError **error)
     return check_floats_and_bias(infer, error);
 }
 
+/* [any, any, ...] with the sizes in that input. */
+static bool read_spatial(const OwInfer *infer, size_t index, OwType *type, OwError **error)
+{
+    OwInts sizes;
+    OwType spatial;
+    if (!ow_infer_list(infer, index, &sizes, error) ||
+        !ow_type_from_sizes(&spatial, infer->in[0]->type.dtype, &sizes, error))
+        return false;
+    *type = ow_type_dense(spatial.dtype, sizes.count < 0 ? OW_RANK_UNKNOWN : 2, NULL);
+    return sizes.count < 0 || ow_type_push_dims(type, spatial.dims, spatial.rank, error);
+}
+
+bool ow_infer_col2im(const OwInfer *infer, OwError **error)
+{
+    static const char expected[] =
+        "floats [n, c * block, positions] that fit the image and the block";
+    OwType x = infer->in[0]->type, block;
+    OwType *y = &infer->out->type;
+    if (!read_spatial(infer, 1, y, error) || !read_spatial(infer, 2, &block, error))
+        return false;
+    if (y->rank == OW_RANK_UNKNOWN)
+        return true;
+    if (y->rank < 3 || !ow_type_impose_rank(&block, y->rank) || !ow_type_impose_rank(&x, 3) ||
+        !ow_may_be_float(infer->in[0]))
+        return ow_infer_refuse(infer, expected, error);
+    OwWindow window;
+    if (!ow_window_init(&window, infer->symbols, infer->attrs, y, &block, error))
+        return false;
+    OwDim positions = 1;
+    for (int i = 0; i < window.rank; i++)
+        positions = ow_dim_mul(infer->symbols, positions, window.axes[i].positions);
+    const OwDim taps = ow_dim_product(infer->symbols, block.dims + 2, window.rank);
+    y->dims[0] = x.dims[0];
+    y->dims[1] = ow_dim_div(infer->symbols, x.dims[1], taps);
+    const bool overflows = !infer->symbols && positions == OW_DIM_UNKNOWN;
+    return (!overflows && ow_dims_agree(x.dims[2], positions) &&
+            ow_dims_agree(x.dims[1], ow_dim_mul(infer->symbols, y->dims[1], taps))) ||
+           ow_infer_refuse(infer, expected, error);
+}
+
 /* The pool's input, with the rank that `kernel_shape` implies. */
 static bool rank_pooled(const OwInfer *infer, OwType *x, OwError **error)
 {

@@ -160,3 +160,27 @@ bool ow_reference_conv_transpose(OwCall *call, OwOpId id G_GNUC_UNUSED)
     ow_lane_write_floats(ow_lane(y, 0, 1), y->count, sums);
     return true;
 }
+
+bool ow_reference_col2im(OwCall *call, OwOpId id G_GNUC_UNUSED)
+{
+    const OwView *x = call->inputs[0], *y = call->outputs;
+    OwType block = y->type;
+    block.dims[1] = 1;
+    ow_lane_read_ints(ow_lane(call->inputs[2], 0, 1), block.rank - 2, block.dims + 2);
+    Unfolding u;
+    ow_window_init(&u.window, NULL, &call->node->attrs, &y->type, &block, NULL);
+    double *sums = call->alloc_scratch(call, y->count, sizeof *sums);
+    if (!sums || !begin_unfolding(&u, call, &block, OW_F64))
+        return false;
+    ow_lane_fill((OwLane){OW_F64, sums, 1}, NULL, y->count);
+    while (next_block(&u)) {
+        for (int64_t plane = 0; plane < y->count / u.plane; plane++) {
+            for (int64_t tap = 0; tap < u.taps; tap++)
+                ow_lane_read_floats(ow_lane(x, (plane * u.taps + tap) * u.positions + u.first, 1),
+                                    u.count, (double *)u.columns.data + tap * u.count);
+            fold(&u, sums + plane * u.plane, 1);
+        }
+    }
+    ow_lane_write_floats(ow_lane(y, 0, 1), y->count, sums);
+    return true;
+}

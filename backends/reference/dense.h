@@ -106,6 +106,7 @@ bool ow_reference_det(OwCall *call, OwOpId id);
 bool ow_reference_conv(OwCall *call, OwOpId id);
 bool ow_reference_conv_integer(OwCall *call, OwOpId id);
 bool ow_reference_conv_transpose(OwCall *call, OwOpId id);
+bool ow_reference_col2im(OwCall *call, OwOpId id);
 bool ow_reference_pool(OwCall *call, OwOpId id);
 bool ow_reference_max_unpool(OwCall *call, OwOpId id);
 bool ow_reference_resize(OwCall *call, OwOpId id);

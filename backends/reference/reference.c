@@ -99,6 +99,7 @@ static const OwKernel dense_kernels[OW_N_OPS] = {
     [OW_OP_CONV] = ow_reference_conv,
     [OW_OP_CONV_INTEGER] = ow_reference_conv_integer,
     [OW_OP_CONV_TRANSPOSE] = ow_reference_conv_transpose,
+    [OW_OP_COL2IM] = ow_reference_col2im,
     [OW_OP_MAX_POOL] = ow_reference_pool,
     [OW_OP_AVERAGE_POOL] = ow_reference_pool,
     [OW_OP_LP_POOL] = ow_reference_pool,
