@@ -57,6 +57,18 @@ static inline bool ow_mlir_has_thin_blocks(const OwType *type)
     return type->format == OW_BSR && (type->block[0] == 1 || type->block[1] == 1);
 }
 
+/* MLIR's sparse tensors cannot hold i1. */
+static inline OwDtype ow_mlir_stored_dtype(const OwType *type)
+{
+    return ow_type_is_sparse(type) && type->dtype == OW_BOOL ? OW_U8 : type->dtype;
+}
+
+/* Sums of half floats are kept in f32. */
+static inline OwDtype ow_mlir_sum_dtype(OwDtype dtype)
+{
+    return dtype == OW_F16 || dtype == OW_BF16 ? OW_F32 : dtype;
+}
+
 const char *ow_mlir_element(OwDtype dtype);
 const char *ow_mlir_type(OwMlir *m, const OwType *type);
 
@@ -128,6 +140,11 @@ OwMlirTensor ow_mlir_end_for(OwMlir *m, const OwMlirFor *loop, const OwMlirTenso
 /* A formula applied to dense operands, broadcast to a tensor of `type`. */
 OwMlirTensor ow_mlir_map(OwMlir *m, const char *formula, const OwMlirTensor *operands, int count,
                          const OwAttrs *attrs, const OwType *type);
+/* A dense tensor with another element type. */
+OwMlirTensor ow_mlir_cast_all(OwMlir *m, const OwMlirTensor *tensor, OwDtype dtype);
+/* The size that the operands which reach that `axis` of `type` broadcast to. */
+OwScalar ow_mlir_broadcast_size(OwMlir *m, const OwMlirTensor *operands, int count,
+                                const OwType *type, int axis);
 /* Folds the `axes`, a bit for each, which get the size 1. In `formula`, a is the result so far. */
 OwMlirTensor ow_mlir_reduce(OwMlir *m, const char *formula, double start,
                             const OwMlirTensor *tensor, uint32_t axes);

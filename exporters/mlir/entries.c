@@ -28,7 +28,8 @@ OwMlirEntries ow_mlir_list_entries(OwMlir *m, const OwMlirTensor *sparse)
     OwScalar parts[OW_MAX_RANK + 1];
     const char *buffers[OW_MAX_RANK + 1];
     for (int i = 0; i <= rank; i++) {
-        parts[i] = (OwScalar){ow_mlir_fresh(m), i < rank ? OW_INDEX : sparse->type.dtype};
+        parts[i] =
+            (OwScalar){ow_mlir_fresh(m), i < rank ? OW_INDEX : ow_mlir_stored_dtype(&sparse->type)};
         buffers[i] = allocate_list(m, entries.count, parts[i].dtype);
         arguments = ow_mlir_text(m, "%s%s: %s, ", arguments, parts[i].name,
                                  ow_mlir_element(parts[i].dtype));
@@ -45,7 +46,14 @@ OwMlirEntries ow_mlir_list_entries(OwMlir *m, const OwMlirTensor *sparse)
     for (int i = 0; i <= rank; i++)
         *(i < rank ? &entries.coords[i] : &entries.values) =
             finish_list(m, buffers[i], parts[i].dtype);
+    entries.values = ow_mlir_cast_all(m, &entries.values, sparse->type.dtype);
     return entries;
+}
+
+OwMlirEntries ow_mlir_input_entries(OwMlir *m, const OwNode *node, size_t index)
+{
+    const OwMlirTensor sparse = ow_mlir_input(m, node, index);
+    return ow_mlir_list_entries(m, &sparse);
 }
 
 void ow_mlir_entry_coords(OwMlir *m, const OwMlirEntries *entries, OwScalar i, OwScalar *at)
@@ -145,6 +153,13 @@ OwMlirTensor ow_mlir_sort_entries(OwMlir *m, const OwMlirEntries *entries, const
     return ow_mlir_convert(m, &distinct, type);
 }
 
+OwMlirTensor ow_mlir_compress(OwMlir *m, const OwMlirTensor *dense, const OwType *type)
+{
+    const OwMlirTensor stored = ow_mlir_cast_all(m, dense, ow_mlir_stored_dtype(type));
+    const OwMlirTensor isolated = ow_mlir_isolate(m, &stored);
+    return ow_mlir_convert(m, &isolated, type);
+}
+
 OwMlirTensor ow_mlir_scatter_entries(OwMlir *m, const OwMlirEntries *entries, const char *formula,
                                      const OwMlirTensor *dense, uint32_t reduced)
 {
@@ -171,11 +186,11 @@ OwMlirTensor ow_mlir_sample_entries(OwMlir *m, const OwMlirEntries *entries, con
     return ow_mlir_end(m, &generic, ow_mlir_extract_broadcast(m, dense, at, type));
 }
 
-static OwMlirTensor index_constant(OwMlir *m, OwIndexArray indices, int64_t count)
+static OwMlirTensor index_constant(OwMlir *m, OwIndexArray indices, int64_t count, OwDim size)
 {
-    const OwType type = ow_type_dense(OW_I64, 1, &count);
-    g_autoptr(OwTensor) wide = m->error ? NULL : ow_array_of_indices(indices, &type, &m->error);
-    return wide ? ow_mlir_constant(m, &wide->view) : (OwMlirTensor){"", type};
+    const OwType type = ow_type_dense(size <= INT32_MAX ? OW_I32 : OW_I64, 1, &count);
+    g_autoptr(OwTensor) list = m->error ? NULL : ow_array_of_indices(indices, &type, &m->error);
+    return list ? ow_mlir_constant(m, &list->view) : (OwMlirTensor){"", type};
 }
 
 OwMlirTensor ow_mlir_sparse_constant(OwMlir *m, OwTensor *tensor)
@@ -194,7 +209,7 @@ OwMlirTensor ow_mlir_sparse_constant(OwMlir *m, OwTensor *tensor)
     OwMlirEntries entries = {.rank = view->type.rank, .count = ow_mlir_index(m, view->count)};
     entries.values = ow_mlir_constant(m, &values->view);
     for (int axis = 0; axis < entries.rank; axis++)
-        entries.coords[axis] =
-            index_constant(m, (OwIndexArray){coords + axis * view->count, 8}, view->count);
+        entries.coords[axis] = index_constant(m, (OwIndexArray){coords + axis * view->count, 8},
+                                              view->count, view->type.dims[axis]);
     return ow_mlir_store_entries(m, &entries, &view->type);
 }

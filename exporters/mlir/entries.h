@@ -12,7 +12,8 @@ typedef struct OwMlirEntries {
     OwMlirTensor values, coords[OW_MAX_RANK]; /* Vectors; coordinates have any integer type. */
 } OwMlirEntries;
 
-/* In storage order. */
+/* These two give them in storage order. */
+OwMlirEntries ow_mlir_input_entries(OwMlir *m, const OwNode *node, size_t index);
 OwMlirEntries ow_mlir_list_entries(OwMlir *m, const OwMlirTensor *sparse);
 void ow_mlir_entry_coords(OwMlir *m, const OwMlirEntries *entries, OwScalar i, OwScalar *at);
 
@@ -22,6 +23,9 @@ OwMlirTensor ow_mlir_store_entries(OwMlir *m, const OwMlirEntries *entries, cons
  * `merge` of a, the result so far, and b, the next value. */
 OwMlirTensor ow_mlir_sort_entries(OwMlir *m, const OwMlirEntries *entries, const char *merge,
                                   const OwType *type);
+
+/* The elements of `dense` that are not 0. */
+OwMlirTensor ow_mlir_compress(OwMlir *m, const OwMlirTensor *dense, const OwType *type);
 
 /* Folds each value into `dense` by a formula of a, the element, and b, the value. Along the
  * `reduced` axes, a bit for each, `dense` has the size 1. */

@@ -15,9 +15,11 @@ OwMlirTensor ow_mlir_input(const OwMlir *m, const OwNode *node, size_t index)
 
 void ow_mlir_bind(OwMlir *m, const OwNode *node, size_t index, const OwMlirTensor *tensor)
 {
-    if (index < node->n_out && tensor->name)
-        m->names[node->out[index]->id] =
-            ow_mlir_convert(m, tensor, &node->out[index]->fact.type).name;
+    if (index >= node->n_out || !tensor->name)
+        return;
+    const OwValue *value = node->out[index];
+    const OwMlirTensor narrowed = ow_mlir_cast_all(m, tensor, value->fact.type.dtype);
+    m->names[value->id] = ow_mlir_convert(m, &narrowed, &value->fact.type).name;
 }
 
 int ow_mlir_axis(const OwNode *node, int rank)
@@ -214,9 +216,10 @@ static OwMlirTensor lower_control(OwMlir *m, const OwNode *node)
 
 static OwLowering *find_lowering(const OwOp *op)
 {
-    static OwLowering *const *const tables[] = {ow_mlir_pointwise_ops, ow_mlir_movement_ops,
-                                                ow_mlir_reduction_ops, ow_mlir_product_ops,
-                                                ow_mlir_sparse_ops};
+    static OwLowering *const *const tables[] = {
+        ow_mlir_pointwise_ops, ow_mlir_movement_ops, ow_mlir_reduction_ops, ow_mlir_product_ops,
+        ow_mlir_indexing_ops,  ow_mlir_sparse_ops,   ow_mlir_structure_ops,
+    };
     if (op->id == OW_OP_CONSTANT)
         return lower_constant;
     if (op->id == OW_OP_IF || op->id == OW_OP_LOOP)
@@ -234,8 +237,22 @@ static bool is_ranked(const OwValue *value)
     return type->dtype != OW_DTYPE_UNKNOWN && type->rank != OW_RANK_UNKNOWN && type->layout == 0;
 }
 
+/* In a nested graph, inference lets a node pass that could never run. */
+static bool fits_operands(const OwNode *node)
+{
+    g_autofree const OwFact **in = g_new(const OwFact *, node->n_in + 1);
+    g_autofree OwFact *out = g_new(OwFact, node->n_out);
+    for (size_t i = 0; i < node->n_in; i++)
+        in[i] = node->in[i] ? &node->in[i]->fact : NULL;
+    const OwInfer infer = {
+        node->op, &node->attrs, node->graph->model->symbols, node->n_in, node->n_out, in, out};
+    return ow_infer(&infer, NULL);
+}
+
 static void lower_node(OwMlir *m, const OwNode *node)
 {
+    if (node->graph->parent && !fits_operands(node))
+        ow_mlir_refuse(m, "whose operands do not fit it");
     for (size_t i = 0; i < node->n_out; i++) {
         if (!is_ranked(node->out[i]))
             ow_mlir_refuse(m, "whose result has an unknown rank or element type");

@@ -10,19 +10,25 @@ G_BEGIN_DECLS
 typedef OwMlirTensor OwLowering(OwMlir *m, const OwNode *node);
 
 /* Each of these files has a table by operator id, with NULL where it has no lowering. */
-extern OwLowering *const ow_mlir_pointwise_ops[OW_N_OPS],
-    *const ow_mlir_movement_ops[OW_N_OPS], *const ow_mlir_reduction_ops[OW_N_OPS],
-                                               *const ow_mlir_product_ops[OW_N_OPS],
-                                                   *const ow_mlir_sparse_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_pointwise_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_movement_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_indexing_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_reduction_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_product_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_sparse_ops[OW_N_OPS];
+extern OwLowering *const ow_mlir_structure_ops[OW_N_OPS];
 
 /* The formula of an elementwise operator that needs nothing more, or NULL. */
 const char *ow_mlir_find_formula(OwOpId id);
 OwLowering ow_mlir_lower_formula;
 
+/* The formula for the index a along an axis of size b: a negative one counts from the end. */
+#define OW_MLIR_WRAP "select(lt(a, 0), add(a, b), a)"
+
 #define ow_mlir_decline(m, ...) (ow_mlir_refuse((m), __VA_ARGS__), (OwMlirTensor){0})
 
 OwMlirTensor ow_mlir_input(const OwMlir *m, const OwNode *node, size_t index);
-/* Does nothing if the node lacks that result. */
+/* Converts `tensor` to the type of that result; does nothing if the node lacks it. */
 void ow_mlir_bind(OwMlir *m, const OwNode *node, size_t index, const OwMlirTensor *tensor);
 
 static inline const OwType *ow_mlir_result(const OwNode *node)
@@ -42,6 +48,8 @@ OwScalar ow_mlir_element_at(OwMlir *m, const OwMlirTensor *vector, OwScalar i);
 
 /* The one element of a tensor as a `dtype`, or `otherwise` if `value` is NULL. */
 OwScalar ow_mlir_only_element(OwMlir *m, const OwValue *value, OwDtype dtype, double otherwise);
+/* Of the result of a reshape, dense or sparse. */
+void ow_mlir_reshaped_sizes(OwMlir *m, const OwNode *node, OwScalar *sizes);
 /* For each axis of a transpose's result, the axis of its input. */
 void ow_mlir_permutation(const OwNode *node, int *sources);
 

@@ -1,10 +1,7 @@
-/* Lowers the dense operators that make, reshape and move elements. */
+/* Lowers the dense operators that make tensors, and that move elements by their position. */
 #include "exporters/mlir/lower.h"
 
 #include <string.h>
-
-/* A negative index counts from the end. */
-#define WRAP "select(lt(a, 0), add(a, b), a)"
 
 static OwScalar listed(OwMlir *m, const OwNode *node, size_t input, int i)
 {
@@ -98,13 +95,11 @@ static OwMlirTensor lower_trilu(OwMlir *m, const OwNode *node)
 }
 
 /* In the shape, 0 keeps a size and -1 takes what is left. */
-static OwMlirTensor lower_reshape(OwMlir *m, const OwNode *node)
+void ow_mlir_reshaped_sizes(OwMlir *m, const OwNode *node, OwScalar *sizes)
 {
     const OwMlirTensor x = ow_mlir_input(m, node, 0);
     const OwType *type = ow_mlir_result(node);
-    OwScalar sizes[OW_MAX_RANK], others = ow_mlir_index(m, 1);
-    if (ow_type_is_static(type))
-        return ow_mlir_reshape(m, &x, type, NULL);
+    OwScalar others = ow_mlir_index(m, 1);
     for (int axis = 0; axis < type->rank; axis++) {
         sizes[axis] = listed(m, node, 1, axis);
         if (axis < x.type.rank && !ow_attrs_get_int(&node->attrs, "allowzero"))
@@ -115,7 +110,15 @@ static OwMlirTensor lower_reshape(OwMlir *m, const OwNode *node)
     const OwScalar rest = ow_mlir_compute(m, "div(a, b)", ow_mlir_count(m, &x, UINT32_MAX), others);
     for (int axis = 0; axis < type->rank; axis++)
         sizes[axis] = ow_mlir_compute(m, "select(lt(a, 0), b, a)", sizes[axis], rest);
-    return ow_mlir_reshape(m, &x, type, sizes);
+}
+
+static OwMlirTensor lower_reshape(OwMlir *m, const OwNode *node)
+{
+    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    OwScalar sizes[OW_MAX_RANK] = {0};
+    if (!ow_type_is_static(ow_mlir_result(node)))
+        ow_mlir_reshaped_sizes(m, node, sizes);
+    return ow_mlir_reshape(m, &x, ow_mlir_result(node), sizes);
 }
 
 static OwMlirTensor lower_flatten(OwMlir *m, const OwNode *node)
@@ -259,12 +262,14 @@ static OwMlirTensor lower_slice(OwMlir *m, const OwNode *node)
         const bool forwards = steps[i] > 0;
         const OwScalar size = slice.sizes[axis];
         slice.steps[axis] = ow_mlir_index(m, steps[i]);
-        slice.starts[axis] = ow_mlir_compute(
-            m, forwards ? "min(max(" WRAP ", 0), b)" : "min(max(" WRAP ", 0), sub(b, 1))",
-            listed(m, node, 1, i), size);
-        const OwScalar end = ow_mlir_compute(
-            m, forwards ? "min(max(" WRAP ", 0), b)" : "min(max(" WRAP ", -1), sub(b, 1))",
-            listed(m, node, 2, i), size);
+        slice.starts[axis] = ow_mlir_compute(m,
+                                             forwards ? "min(max(" OW_MLIR_WRAP ", 0), b)"
+                                                      : "min(max(" OW_MLIR_WRAP ", 0), sub(b, 1))",
+                                             listed(m, node, 1, i), size);
+        const OwScalar end = ow_mlir_compute(m,
+                                             forwards ? "min(max(" OW_MLIR_WRAP ", 0), b)"
+                                                      : "min(max(" OW_MLIR_WRAP ", -1), sub(b, 1))",
+                                             listed(m, node, 2, i), size);
         slice.sizes[axis] = ow_mlir_compute(m, "max(ceildiv(sub(a, b), c), 0)", end,
                                             slice.starts[axis], slice.steps[axis]);
     }
@@ -354,90 +359,14 @@ static OwMlirTensor lower_pad(OwMlir *m, const OwNode *node)
     return ow_mlir_place(m, &x, &whole, offsets);
 }
 
-static OwScalar read_index(OwMlir *m, const OwMlirTensor *indices, const OwScalar *at,
-                           OwScalar size)
-{
-    return ow_mlir_compute(m, WRAP, ow_mlir_cast(m, ow_mlir_extract(m, indices, at), OW_INDEX),
-                           size);
-}
-
-static OwMlirTensor lower_gather(OwMlir *m, const OwNode *node)
-{
-    const OwMlirTensor x = ow_mlir_input(m, node, 0), indices = ow_mlir_input(m, node, 1);
-    const int axis = ow_mlir_axis(node, x.type.rank), added = indices.type.rank - 1;
-    OwScalar own[OW_MAX_RANK], sizes[OW_MAX_RANK], at[OW_MAX_RANK], from[OW_MAX_RANK];
-    ow_mlir_dims(m, &x, own);
-    ow_mlir_dims(m, &indices, sizes + axis);
-    for (int other = 0; other < x.type.rank; other++) {
-        if (other != axis)
-            sizes[other < axis ? other : other + added] = own[other];
-    }
-    OwGeneric generic;
-    ow_mlir_begin_tabulate(m, &generic, ow_mlir_result(node), sizes, at);
-    for (int other = 0; other < x.type.rank; other++)
-        from[other] = other == axis ? read_index(m, &indices, at + axis, own[axis])
-                                    : at[other < axis ? other : other + added];
-    return ow_mlir_end(m, &generic, ow_mlir_extract(m, &x, from));
-}
-
-static OwMlirTensor lower_gather_elements(OwMlir *m, const OwNode *node)
-{
-    const OwMlirTensor x = ow_mlir_input(m, node, 0), indices = ow_mlir_input(m, node, 1);
-    const int axis = ow_mlir_axis(node, x.type.rank);
-    const OwScalar size = ow_mlir_dim(m, &x, axis);
-    OwScalar sizes[OW_MAX_RANK], at[OW_MAX_RANK];
-    OwGeneric generic;
-    ow_mlir_dims(m, &indices, sizes);
-    ow_mlir_begin_tabulate(m, &generic, ow_mlir_result(node), sizes, at);
-    at[axis] = read_index(m, &indices, at, size);
-    return ow_mlir_end(m, &generic, ow_mlir_extract(m, &x, at));
-}
-
-static OwMlirTensor lower_scatter_elements(OwMlir *m, const OwNode *node)
-{
-    const OwMlirTensor indices = ow_mlir_input(m, node, 1), updates = ow_mlir_input(m, node, 2);
-    OwMlirTensor result = ow_mlir_input(m, node, 0);
-    const int rank = result.type.rank, axis = ow_mlir_axis(node, rank);
-    const char *reduction = ow_attrs_get_string(&node->attrs, "reduction");
-    const OwScalar size = ow_mlir_dim(m, &result, axis);
-    OwMlirFor loops[OW_MAX_RANK];
-    OwScalar at[OW_MAX_RANK];
-    for (int depth = 0; depth < rank; depth++) {
-        loops[depth] = ow_mlir_begin_for(m, ow_mlir_dim(m, &indices, depth), &result);
-        at[depth] = loops[depth].index;
-        result = loops[depth].current;
-    }
-    OwScalar value = ow_mlir_extract(m, &updates, at);
-    at[axis] = read_index(m, &indices, at, size);
-    if (strcmp(reduction, "none") != 0)
-        value = ow_mlir_compute(m, ow_mlir_text(m, "%s(a, b)", reduction),
-                                ow_mlir_extract(m, &result, at), value);
-    result = ow_mlir_insert(m, value, &result, at);
-    for (int depth = rank - 1; depth >= 0; depth--)
-        result = ow_mlir_end_for(m, &loops[depth], &result);
-    return result;
-}
-
 OwLowering *const ow_mlir_movement_ops[OW_N_OPS] = {
-    [OW_OP_CONCAT] = lower_concat,
-    [OW_OP_CONSTANT_OF_SHAPE] = lower_constant_of_shape,
-    [OW_OP_EXPAND] = lower_expand,
-    [OW_OP_EYE_LIKE] = lower_eye_like,
-    [OW_OP_FLATTEN] = lower_flatten,
-    [OW_OP_GATHER] = lower_gather,
-    [OW_OP_GATHER_ELEMENTS] = lower_gather_elements,
-    [OW_OP_IDENTITY] = lower_identity,
-    [OW_OP_PAD] = lower_pad,
-    [OW_OP_RANGE] = lower_range,
-    [OW_OP_RESHAPE] = lower_reshape,
-    [OW_OP_SCATTER_ELEMENTS] = lower_scatter_elements,
-    [OW_OP_SHAPE] = lower_shape,
-    [OW_OP_SIZE] = lower_size,
-    [OW_OP_SLICE] = lower_slice,
-    [OW_OP_SPLIT] = lower_split,
-    [OW_OP_SQUEEZE] = lower_squeeze,
-    [OW_OP_TILE] = lower_tile,
-    [OW_OP_TRANSPOSE] = lower_transpose,
-    [OW_OP_TRILU] = lower_trilu,
-    [OW_OP_UNSQUEEZE] = lower_unsqueeze,
+    [OW_OP_CONCAT] = lower_concat,   [OW_OP_CONSTANT_OF_SHAPE] = lower_constant_of_shape,
+    [OW_OP_EXPAND] = lower_expand,   [OW_OP_EYE_LIKE] = lower_eye_like,
+    [OW_OP_FLATTEN] = lower_flatten, [OW_OP_IDENTITY] = lower_identity,
+    [OW_OP_PAD] = lower_pad,         [OW_OP_RANGE] = lower_range,
+    [OW_OP_RESHAPE] = lower_reshape, [OW_OP_SHAPE] = lower_shape,
+    [OW_OP_SIZE] = lower_size,       [OW_OP_SLICE] = lower_slice,
+    [OW_OP_SPLIT] = lower_split,     [OW_OP_SQUEEZE] = lower_squeeze,
+    [OW_OP_TILE] = lower_tile,       [OW_OP_TRANSPOSE] = lower_transpose,
+    [OW_OP_TRILU] = lower_trilu,     [OW_OP_UNSQUEEZE] = lower_unsqueeze,
 };

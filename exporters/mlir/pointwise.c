@@ -199,10 +199,31 @@ static OwMlirTensor lower_quantize(OwMlir *m, const OwNode *node)
     return steps.name ? ow_mlir_map(m, formula, &steps, 1, NULL, type) : steps;
 }
 
+static OwMlirTensor lower_dynamic_quantize(OwMlir *m, const OwNode *node)
+{
+    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    const OwType scalar = ow_type_dense(x.type.dtype, 0, NULL);
+    const uint32_t axes = (1U << x.type.rank) - 1;
+    OwMlirTensor range[2], operands[3] = {x};
+    for (int i = 0; i < 2; i++) {
+        range[i] = ow_mlir_reduce(m, i ? "max(a, b)" : "min(a, b)", 0, &x, axes);
+        range[i] = ow_mlir_drop_axes(m, &range[i], axes, &scalar);
+    }
+    operands[1] = range[1] =
+        ow_mlir_map(m, "select(eq(a, b), 1, div(sub(b, a), 255))", range, 2, NULL, &scalar);
+    operands[2] =
+        ow_mlir_map(m, "roundeven(min(max(div(sub(0, a), b), 0), 255))", range, 2, NULL, &scalar);
+    ow_mlir_bind(m, node, 1, &operands[1]);
+    ow_mlir_bind(m, node, 2, &operands[2]);
+    return ow_mlir_map(m, "cast(min(max(add(roundeven(div(a, b)), c), 0), 255))", operands, 3, NULL,
+                       ow_mlir_result(node));
+}
+
 OwLowering *const ow_mlir_pointwise_ops[OW_N_OPS] = {
     [OW_OP_BATCH_NORMALIZATION] = lower_batch_normalization,
     [OW_OP_CLIP] = lower_clip,
     [OW_OP_DEQUANTIZE_LINEAR] = lower_dequantize,
+    [OW_OP_DYNAMIC_QUANTIZE_LINEAR] = lower_dynamic_quantize,
     [OW_OP_GELU] = lower_gelu,
     [OW_OP_IS_INF] = lower_is_inf,
     [OW_OP_MAX] = lower_extremum,

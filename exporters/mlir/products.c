@@ -14,16 +14,42 @@ static OwMlirTensor contract(OwMlir *m, OwGeneric *generic, const OwType *type,
         if (ow_type_is_sparse(&generic->inputs[!i].type))
             generic->inputs[i] = ow_mlir_isolate(m, &generic->inputs[i]);
     }
-    generic->start = ow_type_is_sparse(type)
-                         ? ow_mlir_empty(m, type, sizes)
-                         : ow_mlir_filled(m, type, sizes, ow_mlir_number(m, type->dtype, 0));
+    const bool is_sparse = ow_type_is_sparse(type);
+    OwType sums = *type;
+    sums.dtype = is_sparse ? type->dtype : ow_mlir_sum_dtype(type->dtype);
+    generic->start = is_sparse ? ow_mlir_empty(m, type, sizes)
+                               : ow_mlir_filled(m, &sums, sizes, ow_mlir_number(m, sums.dtype, 0));
     generic->reduced = UINT32_MAX << type->rank;
     generic->start_map = ow_mlir_loops(m, 0, type->rank);
     ow_mlir_begin(m, generic);
-    const OwScalar operands[] = {generic->current, generic->elements[0], generic->elements[1]};
-    return ow_mlir_end(
-        m, generic,
-        ow_mlir_formula(m, "add(a, mul(cast(b), cast(c)))", operands, NULL, type->dtype));
+    const OwScalar terms[] = {generic->current, generic->elements[0], generic->elements[1]};
+    const OwMlirTensor result = ow_mlir_end(
+        m, generic, ow_mlir_formula(m, "add(a, mul(cast(b), cast(c)))", terms, NULL, sums.dtype));
+    return ow_mlir_cast_all(m, &result, type->dtype);
+}
+
+/* Broadcasts the batch axes of a dense operand whose sizes may, but need not, be 1. */
+static OwMlirTensor settle_batches(OwMlir *m, const OwMlirTensor pair[2], int which,
+                                   const OwType *type)
+{
+    const OwMlirTensor *operand = &pair[which];
+    OwType wide = operand->type;
+    if (pair[0].type.rank < 2 || pair[1].type.rank < 2 || ow_type_is_sparse(&wide))
+        return *operand;
+    const int lead = type->rank - wide.rank;
+    for (int axis = 0; axis < wide.rank - 2; axis++) {
+        if (!ow_dim_is_number(wide.dims[axis]))
+            wide.dims[axis] = type->dims[lead + axis];
+    }
+    if (ow_types_equal(&wide, &operand->type))
+        return *operand;
+    OwScalar sizes[OW_MAX_RANK], at[OW_MAX_RANK];
+    for (int axis = 0; axis < wide.rank; axis++)
+        sizes[axis] = axis < wide.rank - 2 ? ow_mlir_broadcast_size(m, pair, 2, type, lead + axis)
+                                           : ow_mlir_dim(m, operand, axis);
+    OwGeneric generic;
+    ow_mlir_begin_tabulate(m, &generic, &wide, sizes, at);
+    return ow_mlir_end(m, &generic, ow_mlir_extract_broadcast(m, operand, at, &wide));
 }
 
 /* The loops of an operand's batch axes, among the first `batches` of a result of `type`. */
@@ -44,9 +70,10 @@ static const char *batch_map(OwMlir *m, const OwMlirTensor *operand, const OwTyp
     return map;
 }
 
-static OwMlirTensor multiply(OwMlir *m, const OwMlirTensor *a, const OwMlirTensor *b,
-                             const OwType *type)
+static OwMlirTensor multiply(OwMlir *m, const OwMlirTensor pair[2], const OwType *type)
 {
+    const OwMlirTensor first = settle_batches(m, pair, 0, type), *a = &first;
+    const OwMlirTensor second = settle_batches(m, pair, 1, type), *b = &second;
     const bool has_rows = a->type.rank > 1, has_columns = b->type.rank > 1;
     const int batches = type->rank - has_rows - has_columns;
     const char *inner = ow_mlir_loops(m, type->rank, 1);
@@ -69,8 +96,26 @@ static OwMlirTensor multiply(OwMlir *m, const OwMlirTensor *a, const OwMlirTenso
 
 static OwMlirTensor lower_matmul(OwMlir *m, const OwNode *node)
 {
-    const OwMlirTensor a = ow_mlir_input(m, node, 0), b = ow_mlir_input(m, node, 1);
-    return multiply(m, &a, &b, ow_mlir_result(node));
+    const OwMlirTensor pair[] = {ow_mlir_input(m, node, 0), ow_mlir_input(m, node, 1)};
+    return multiply(m, pair, ow_mlir_result(node));
+}
+
+static OwMlirTensor lower_matmul_integer(OwMlir *m, const OwNode *node)
+{
+    OwMlirTensor pair[] = {ow_mlir_input(m, node, 0), ow_mlir_input(m, node, 1)};
+    for (size_t i = 0; i < 2; i++) {
+        if (!ow_node_input(node, i + 2))
+            continue;
+        OwMlirTensor operands[] = {pair[i], ow_mlir_input(m, node, i + 2)};
+        const OwType wide = ow_type_dense(OW_I32, pair[i].type.rank, pair[i].type.dims);
+        if (operands[1].type.rank > wide.rank)
+            return ow_mlir_decline(m, "whose zero point has more axes than its operand");
+        /* A vector has a zero point for each row of the first, or each column of the second. */
+        if (i == 0 && operands[1].type.rank == 1 && wide.rank > 1)
+            operands[1] = ow_mlir_along(m, &operands[1], 0, 2);
+        pair[i] = ow_mlir_map(m, "sub(cast(a), cast(b))", operands, 2, NULL, &wide);
+    }
+    return multiply(m, pair, ow_mlir_result(node));
 }
 
 static OwMlirTensor lower_gemm(OwMlir *m, const OwNode *node)
@@ -322,6 +367,7 @@ OwLowering *const ow_mlir_product_ops[OW_N_OPS] = {
     [OW_OP_CONV] = lower_conv,
     [OW_OP_GEMM] = lower_gemm,
     [OW_OP_MATMUL] = lower_matmul,
+    [OW_OP_MATMUL_INTEGER] = lower_matmul_integer,
     [OW_OP_MAX_POOL] = lower_max_pool,
     [OW_OP_SPARSE_CONV] = lower_conv,
     [OW_OP_SPARSE_MATMUL] = lower_matmul,

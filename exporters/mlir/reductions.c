@@ -24,6 +24,13 @@ static const Reduction reductions[OW_N_OPS] = {
     [OW_OP_REDUCE_SUM_SQUARE] = {"add(a, mul(b, b))", 0, NULL},
 };
 
+/* Binding the result narrows it again. */
+static OwMlirTensor widened_input(OwMlir *m, const OwNode *node)
+{
+    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    return ow_mlir_cast_all(m, &x, ow_mlir_sum_dtype(x.type.dtype));
+}
+
 static OwMlirTensor reduce(OwMlir *m, OwOpId id, const OwMlirTensor *tensor, uint32_t axes)
 {
     const Reduction *reduction = &reductions[id];
@@ -50,12 +57,13 @@ OwMlirTensor ow_mlir_drop_axes(OwMlir *m, const OwMlirTensor *reduced, uint32_t 
         if (!(axes >> axis & 1))
             sizes[kept++] = ow_mlir_dim(m, reduced, axis);
     }
-    return ow_mlir_reshape(m, reduced, type, sizes);
+    const OwType kept = ow_type_dense(reduced->type.dtype, type->rank, type->dims);
+    return ow_mlir_reshape(m, reduced, &kept, sizes);
 }
 
 static OwMlirTensor lower_reduce(OwMlir *m, const OwNode *node)
 {
-    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    const OwMlirTensor x = widened_input(m, node);
     int64_t list[OW_MAX_INTS];
     const int count = node->n_in > 1 ? ow_mlir_known_ints(m, node, 1, list) : 0;
     if (count < 0)
@@ -70,7 +78,7 @@ static OwMlirTensor lower_reduce(OwMlir *m, const OwNode *node)
 /* The least, or the greatest, position that holds the extreme or a NaN. */
 static OwMlirTensor lower_arg_extremum(OwMlir *m, const OwNode *node)
 {
-    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    const OwMlirTensor x = widened_input(m, node);
     const int axis = ow_mlir_axis(node, x.type.rank);
     const bool last = ow_attrs_get_int(&node->attrs, "select_last_index");
     const OwMlirTensor extreme = reduce(
@@ -94,7 +102,7 @@ static OwMlirTensor lower_arg_extremum(OwMlir *m, const OwNode *node)
 
 static OwMlirTensor lower_softmax(OwMlir *m, const OwNode *node)
 {
-    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    const OwMlirTensor x = widened_input(m, node);
     const uint32_t axes = 1U << ow_mlir_axis(node, x.type.rank);
     const OwMlirTensor shifted = combine(m, "sub(a, b)", x, reduce(m, OW_OP_REDUCE_MAX, &x, axes));
     const OwMlirTensor powers = ow_mlir_map(m, "exp(a)", &shifted, 1, NULL, &x.type);
@@ -103,17 +111,12 @@ static OwMlirTensor lower_softmax(OwMlir *m, const OwNode *node)
                                          : combine(m, "sub(a, log(b))", shifted, total);
 }
 
-/* Half floats are too narrow for the squares. */
 static OwMlirTensor lower_layer_normalization(OwMlir *m, const OwNode *node)
 {
-    OwMlirTensor x = ow_mlir_input(m, node, 0);
+    const OwMlirTensor x = widened_input(m, node);
     const uint32_t axes = (1U << x.type.rank) - (1U << ow_mlir_axis(node, x.type.rank));
     if (node->n_out > 1)
         return ow_mlir_decline(m, "that also gives its mean");
-    if (ow_dtype_size(x.type.dtype) < sizeof(float)) {
-        const OwType wide = ow_type_dense(OW_F32, x.type.rank, x.type.dims);
-        x = ow_mlir_map(m, "cast(a)", &x, 1, NULL, &wide);
-    }
     OwMlirTensor operands[4] = {combine(m, "sub(a, b)", x, reduce(m, OW_OP_REDUCE_MEAN, &x, axes))};
     const OwMlirTensor squares = ow_mlir_map(m, "mul(a, a)", operands, 1, NULL, &x.type);
     operands[1] = reduce(m, OW_OP_REDUCE_MEAN, &squares, axes);

@@ -1,22 +1,16 @@
-/* Lowers the sparse operators other than the products. MLIR's tensors hold the stored entries, and
- * a fill, which is known here, is written out wherever it counts. */
+/* Lowers the sparse operators that keep or merge patterns. MLIR's tensors hold the stored entries,
+ * and a fill, which is known here, is written out wherever it counts. */
 #include "exporters/mlir/entries.h"
 
 #include <math.h>
 #include <string.h>
-
-static OwMlirEntries entries_of(OwMlir *m, const OwNode *node)
-{
-    const OwMlirTensor sparse = ow_mlir_input(m, node, 0);
-    return ow_mlir_list_entries(m, &sparse);
-}
 
 /* For an operator that shows the order of the entries. */
 static OwMlirEntries ordered_entries_of(OwMlir *m, const OwNode *node)
 {
     if (ow_mlir_has_thin_blocks(&node->in[0]->fact.type))
         ow_mlir_refuse(m, "of blocks with one row or column");
-    return entries_of(m, node);
+    return ow_mlir_input_entries(m, node, 0);
 }
 
 static OwMlirTensor lower_convert(OwMlir *m, const OwNode *node)
@@ -25,8 +19,8 @@ static OwMlirTensor lower_convert(OwMlir *m, const OwNode *node)
     const OwType *type = ow_mlir_result(node);
     if (type->format == OW_BSR)
         return ow_mlir_decline(m, "to blocks");
-    const OwMlirTensor source = ow_mlir_isolate(m, &x);
-    return ow_mlir_convert(m, &source, type);
+    return ow_type_is_sparse(&x.type) ? ow_mlir_convert(m, &x, type)
+                                      : ow_mlir_compress(m, &x, type);
 }
 
 /* Not by sparse_tensor.convert: MLIR 19 folds that into the loop that makes the sparse tensor, and
@@ -35,36 +29,10 @@ static OwMlirTensor lower_to_dense(OwMlir *m, const OwNode *node)
 {
     const OwType *type = ow_mlir_result(node);
     const double fill = node->in[0]->fact.type.fill;
-    const OwMlirEntries entries = entries_of(m, node);
+    const OwMlirEntries entries = ow_mlir_input_entries(m, node, 0);
     const OwMlirTensor start =
         ow_mlir_filled(m, type, entries.sizes, ow_mlir_number(m, type->dtype, fill));
     return ow_mlir_scatter_entries(m, &entries, "b", &start, 0);
-}
-
-static OwMlirTensor lower_from_coo(OwMlir *m, const OwNode *node)
-{
-    const OwType *type = ow_mlir_result(node);
-    const OwMlirTensor values = ow_mlir_input(m, node, 0), shape = ow_mlir_input(m, node, 1);
-    const OwMlirTensor first = ow_mlir_input(m, node, 2);
-    OwMlirEntries entries = {type->rank, ow_mlir_dim(m, &first, 0), .values = values};
-    const OwType list = ow_type_dense(type->dtype, 1, first.type.dims);
-    if (values.type.rank == 0)
-        entries.values =
-            ow_mlir_filled(m, &list, &entries.count, ow_mlir_extract(m, &values, NULL));
-    for (int axis = 0; axis < type->rank; axis++) {
-        entries.sizes[axis] = ow_mlir_element_at(m, &shape, ow_mlir_index(m, axis));
-        OwMlirTensor operands[2] = {ow_mlir_input(m, node, (size_t)axis + 2)};
-        entries.coords[axis] = operands[0];
-        if (!ow_attrs_get_int(&node->attrs, "wrap"))
-            continue;
-        const OwType wide = ow_type_dense(OW_I64, 1, operands[0].type.dims);
-        operands[1] = ow_mlir_wrap(m, entries.sizes[axis], OW_I64);
-        entries.coords[axis] =
-            ow_mlir_map(m, "add(cast(a), select(lt(a, 0), b, 0))", operands, 2, NULL, &wide);
-    }
-    const bool keeps_last = strcmp(ow_attrs_get_string(&node->attrs, "duplicates"), "last") == 0;
-    const char *merge = keeps_last ? "b" : type->dtype == OW_BOOL ? "or(a, b)" : "add(a, b)";
-    return ow_mlir_sort_entries(m, &entries, merge, type);
 }
 
 static OwMlirTensor lower_values(OwMlir *m, const OwNode *node)
@@ -72,9 +40,22 @@ static OwMlirTensor lower_values(OwMlir *m, const OwNode *node)
     return ordered_entries_of(m, node).values;
 }
 
+static OwMlirEntries nonzeros_of(OwMlir *m, const OwNode *node)
+{
+    const OwMlirTensor x = ow_mlir_input(m, node, 0);
+    OwType type = x.type;
+    type.format = type.rank > 1 ? OW_CSR : OW_COO;
+    const OwMlirTensor sparse = ow_mlir_compress(m, &x, &type);
+    return ow_mlir_list_entries(m, &sparse);
+}
+
+/* For NonZero too. */
 static OwMlirTensor lower_indices(OwMlir *m, const OwNode *node)
 {
-    const OwMlirEntries entries = ordered_entries_of(m, node);
+    if (node->in[0]->fact.type.rank == 0)
+        return ow_mlir_decline(m, "of a scalar");
+    const OwMlirEntries entries =
+        (node->op->id == OW_OP_NON_ZERO ? nonzeros_of : ordered_entries_of)(m, node);
     const OwScalar sizes[] = {ow_mlir_index(m, entries.rank), entries.count};
     OwScalar at[2], coords[OW_MAX_RANK] = {0};
     OwGeneric generic;
@@ -105,7 +86,7 @@ static void write_case(OwMlir *m, const char *label, const OwScalar *arguments, 
     }
     ow_mlir_line(m, "%s = {", label);
     ow_mlir_line(m, "^bb0(%s):", block);
-    const OwScalar result = fill ? ow_mlir_number(m, fill->dtype, fill->fill)
+    const OwScalar result = fill ? ow_mlir_number(m, ow_mlir_stored_dtype(fill), fill->fill)
                                  : (OwScalar){names[given], arguments[given].dtype};
     ow_mlir_line(m, "sparse_tensor.yield %s : %s", result.name, ow_mlir_element(result.dtype));
     ow_mlir_line(m, "}");
@@ -129,9 +110,10 @@ static OwMlirTensor merge(OwMlir *m, const OwNode *node)
     ow_mlir_add_input(&generic, &t, generic.maps[0]);
     ow_mlir_begin(m, &generic);
     const OwScalar *both = generic.elements;
-    const char *result = ow_mlir_op(m, "sparse_tensor.binary %s, %s : %s, %s to %s", both[0].name,
-                                    both[1].name, ow_mlir_element(both[0].dtype),
-                                    ow_mlir_element(both[1].dtype), ow_mlir_element(type.dtype));
+    const char *result =
+        ow_mlir_op(m, "sparse_tensor.binary %s, %s : %s, %s to %s", both[0].name, both[1].name,
+                   ow_mlir_element(both[0].dtype), ow_mlir_element(both[1].dtype),
+                   ow_mlir_element(generic.current.dtype));
     write_case(m, "overlap", both, 2, id == OW_OP_SPARSE_SAMPLE, NULL);
     if (id == OW_OP_SPARSE_SAMPLE)
         write_case(m, "left", &both[0], 1, 0, &t.type);
@@ -141,7 +123,7 @@ static OwMlirTensor merge(OwMlir *m, const OwNode *node)
         write_case(m, "right", &both[1], 1, 0, &s.type);
     else
         ow_mlir_line(m, "right = {}");
-    return ow_mlir_end(m, &generic, (OwScalar){result, type.dtype});
+    return ow_mlir_end(m, &generic, (OwScalar){result, generic.current.dtype});
 }
 
 static OwMlirTensor lower_sample(OwMlir *m, const OwNode *node)
@@ -191,6 +173,27 @@ static OwMlirTensor lower_sddmm(OwMlir *m, const OwNode *node)
     const OwScalar sum =
         ow_mlir_formula(m, "add(a, mul(cast(b), cast(c)))", terms, NULL, type->dtype);
     OwMlirTensor next = ow_mlir_insert(m, sum, &inner.current, &outer.index);
+    next = ow_mlir_end_for(m, &inner, &next);
+    return ow_mlir_end_for(m, &outer, &next);
+}
+
+static OwMlirTensor lower_pool(OwMlir *m, const OwNode *node)
+{
+    const OwMlirEntries entries = ow_mlir_input_entries(m, node, 0);
+    const OwMlirTensor x = ow_mlir_input(m, node, 1);
+    const bool is_max = strcmp(ow_attrs_get_string(&node->attrs, "op"), "max") == 0;
+    const OwScalar sizes[] = {entries.sizes[0], ow_mlir_dim(m, &x, 1)};
+    const OwScalar extreme = ow_mlir_number(m, x.type.dtype, is_max ? -HUGE_VAL : HUGE_VAL);
+    const OwMlirTensor start = ow_mlir_filled(m, ow_mlir_result(node), sizes, extreme);
+    const OwMlirFor outer = ow_mlir_begin_for(m, entries.count, &start);
+    OwScalar at[OW_MAX_RANK];
+    ow_mlir_entry_coords(m, &entries, outer.index, at);
+    const OwMlirFor inner = ow_mlir_begin_for(m, sizes[1], &outer.current);
+    const OwScalar to[] = {at[0], inner.index}, from[] = {at[1], inner.index};
+    const OwScalar best = ow_mlir_extract(m, &inner.current, to);
+    const OwScalar better =
+        ow_mlir_compute(m, is_max ? "max(a, b)" : "min(a, b)", best, ow_mlir_extract(m, &x, from));
+    OwMlirTensor next = ow_mlir_insert(m, better, &inner.current, to);
     next = ow_mlir_end_for(m, &inner, &next);
     return ow_mlir_end_for(m, &outer, &next);
 }
@@ -272,8 +275,6 @@ static OwMlirTensor lower_softmax(OwMlir *m, const OwNode *node)
     const OwType *type = ow_mlir_result(node);
     Lines lines = measure_lines(m, node, 1U << ow_mlir_axis(node, type->rank));
     OwMlirEntries *entries = &lines.entries;
-    /* Any one symbol says that the lists are equally long. */
-    entries->values.type.dims[0] = ow_dim_fresh(node->graph->model->symbols);
     const OwType list = entries->values.type;
     const OwMlirTensor most =
         reduce_lines(m, &lines, "max(a, b)", -(double)INFINITY, WITH_FILL("max(a, c)"));
@@ -292,29 +293,12 @@ static OwMlirTensor lower_softmax(OwMlir *m, const OwNode *node)
     return ow_mlir_store_entries(m, entries, type);
 }
 
-static OwMlirTensor lower_transpose(OwMlir *m, const OwNode *node)
-{
-    const OwType *type = ow_mlir_result(node);
-    const OwFormat from = node->in[0]->fact.type.format;
-    const OwMlirEntries entries = entries_of(m, node);
-    OwMlirEntries turned = entries;
-    int sources[OW_MAX_RANK] = {0};
-    ow_mlir_permutation(node, sources);
-    for (int axis = 0; axis < type->rank; axis++) {
-        turned.sizes[axis] = entries.sizes[sources[axis]];
-        turned.coords[axis] = entries.coords[sources[axis]];
-    }
-    const bool keeps_order = from != type->format && from != OW_BSR;
-    return keeps_order ? ow_mlir_store_entries(m, &turned, type)
-                       : ow_mlir_sort_entries(m, &turned, "b", type);
-}
-
 OwLowering *const ow_mlir_sparse_ops[OW_N_OPS] = {
-    [OW_OP_SPARSE_CONVERT] = lower_convert,     [OW_OP_SPARSE_FROM_COO] = lower_from_coo,
-    [OW_OP_SPARSE_FROM_DENSE] = lower_convert,  [OW_OP_SPARSE_INDICES] = lower_indices,
-    [OW_OP_SPARSE_INTERSECT] = merge,           [OW_OP_SPARSE_REDUCE] = lower_reduce,
-    [OW_OP_SPARSE_SAMPLE] = lower_sample,       [OW_OP_SPARSE_SDDMM] = lower_sddmm,
-    [OW_OP_SPARSE_SOFTMAX] = lower_softmax,     [OW_OP_SPARSE_TO_DENSE] = lower_to_dense,
-    [OW_OP_SPARSE_TRANSPOSE] = lower_transpose, [OW_OP_SPARSE_UNION] = merge,
-    [OW_OP_SPARSE_VALUES] = lower_values,       [OW_OP_SPARSE_WITH_VALUES] = lower_with_values,
+    [OW_OP_NON_ZERO] = lower_indices,          [OW_OP_SPARSE_CONVERT] = lower_convert,
+    [OW_OP_SPARSE_FROM_DENSE] = lower_convert, [OW_OP_SPARSE_INDICES] = lower_indices,
+    [OW_OP_SPARSE_INTERSECT] = merge,          [OW_OP_SPARSE_POOL] = lower_pool,
+    [OW_OP_SPARSE_REDUCE] = lower_reduce,      [OW_OP_SPARSE_SAMPLE] = lower_sample,
+    [OW_OP_SPARSE_SDDMM] = lower_sddmm,        [OW_OP_SPARSE_SOFTMAX] = lower_softmax,
+    [OW_OP_SPARSE_TO_DENSE] = lower_to_dense,  [OW_OP_SPARSE_UNION] = merge,
+    [OW_OP_SPARSE_VALUES] = lower_values,      [OW_OP_SPARSE_WITH_VALUES] = lower_with_values,
 };

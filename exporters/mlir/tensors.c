@@ -56,6 +56,7 @@ OwScalar ow_mlir_extract_broadcast(OwMlir *m, const OwMlirTensor *tensor, const 
 OwMlirTensor ow_mlir_insert(OwMlir *m, OwScalar value, const OwMlirTensor *tensor,
                             const OwScalar *at)
 {
+    value = ow_mlir_cast(m, value, ow_mlir_stored_dtype(&tensor->type));
     return (OwMlirTensor){ow_mlir_op(m, "tensor.insert %s into %s[%s] : %s", value.name,
                                      tensor->name, ow_mlir_join_scalars(m, at, tensor->type.rank),
                                      ow_mlir_type(m, &tensor->type)),
@@ -151,7 +152,7 @@ void ow_mlir_begin(OwMlir *m, OwGeneric *g)
         const bool is_input = i < g->n_inputs;
         const OwMlirTensor *tensor = is_input ? &g->inputs[i] : &g->start;
         const char *map = is_input ? g->maps[i] : g->start_map ? g->start_map : loops;
-        const OwScalar element = {ow_mlir_fresh(m), tensor->type.dtype};
+        const OwScalar element = {ow_mlir_fresh(m), ow_mlir_stored_dtype(&tensor->type)};
         *(is_input ? &g->elements[i] : &g->current) = element;
         maps = ow_mlir_join(m, maps, ow_mlir_text(m, "affine_map<(%s) -> (%s)>", loops, map));
         arguments = ow_mlir_join(
@@ -210,8 +211,8 @@ OwMlirTensor ow_mlir_end_for(OwMlir *m, const OwMlirFor *loop, const OwMlirTenso
     return (OwMlirTensor){loop->name, next->type};
 }
 
-static OwScalar broadcast_size(OwMlir *m, const OwMlirTensor *operands, int count,
-                               const OwType *type, int axis)
+OwScalar ow_mlir_broadcast_size(OwMlir *m, const OwMlirTensor *operands, int count,
+                                const OwType *type, int axis)
 {
     OwScalar size = {0};
     for (int i = 0; i < count; i++) {
@@ -226,13 +227,14 @@ static OwScalar broadcast_size(OwMlir *m, const OwMlirTensor *operands, int coun
     return size.name ? size : ow_mlir_index(m, 1);
 }
 
-/* NULL if it takes the sizes at run time to know whether `from` is stretched. */
+/* NULL if it takes the sizes at run time to know whether `from` is stretched. A model's values have
+ * symbols for their unknown sizes, so two that have none are lists of the same entries. */
 static const char *broadcast_map(OwMlir *m, const OwType *from, const OwType *to)
 {
     const char *map = "";
     for (int axis = 0, loop = to->rank - from->rank; axis < from->rank; axis++, loop++) {
         const OwDim size = from->dims[axis];
-        if (!ow_dim_is_number(size) && !ow_dims_same(size, to->dims[loop]))
+        if (!ow_dim_is_number(size) && size != to->dims[loop])
             return NULL;
         map = ow_mlir_join(m, map,
                            size == 1 && to->dims[loop] != 1 ? "0" : ow_mlir_loops(m, loop, 1));
@@ -246,7 +248,7 @@ OwMlirTensor ow_mlir_map(OwMlir *m, const char *formula, const OwMlirTensor *ope
     OwScalar sizes[OW_MAX_RANK] = {0}, at[OW_MAX_RANK], elements[OW_MLIR_MAX_INPUTS];
     for (int axis = 0; axis < type->rank; axis++) {
         if (!ow_dim_is_number(type->dims[axis]))
-            sizes[axis] = broadcast_size(m, operands, count, type, axis);
+            sizes[axis] = ow_mlir_broadcast_size(m, operands, count, type, axis);
     }
     OwGeneric generic = {.n_loops = type->rank, .start = ow_mlir_empty(m, type, sizes)};
     const char *maps[OW_MLIR_MAX_INPUTS];
@@ -262,6 +264,14 @@ OwMlirTensor ow_mlir_map(OwMlir *m, const char *formula, const OwMlirTensor *ope
         elements[i] = maps[i] ? generic.elements[next++]
                               : ow_mlir_extract_broadcast(m, &operands[i], at, type);
     return ow_mlir_end(m, &generic, ow_mlir_formula(m, formula, elements, attrs, type->dtype));
+}
+
+OwMlirTensor ow_mlir_cast_all(OwMlir *m, const OwMlirTensor *tensor, OwDtype dtype)
+{
+    OwType type = tensor->type;
+    type.dtype = dtype;
+    return dtype == tensor->type.dtype ? *tensor
+                                       : ow_mlir_map(m, "cast(a)", tensor, 1, NULL, &type);
 }
 
 OwMlirTensor ow_mlir_reduce(OwMlir *m, const char *formula, double start,

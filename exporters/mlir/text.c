@@ -169,7 +169,7 @@ const char *ow_mlir_type(OwMlir *m, const OwType *type)
             g_string_append_c(text, '?');
         g_string_append_c(text, 'x');
     }
-    g_string_append(text, ow_mlir_element(type->dtype));
+    g_string_append(text, ow_mlir_element(ow_mlir_stored_dtype(type)));
     if (ow_type_is_sparse(type))
         g_string_append_printf(text, ", %s", encoding_alias(m, type));
     return ow_mlir_text(m, "tensor<%s>", text->str);

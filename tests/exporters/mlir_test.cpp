@@ -225,6 +225,9 @@ TEST(MlirText, RefusesByName)
         {"graph(x: i32[2]) { return If(true) { return Pow(x, x) @p } else { return x } }",
          "node 'p' (Pow): the MLIR export cannot express a Pow with the element type i32"},
         {"graph(s: bsr2x1<f32>[2,2]) { return sparse.Values(s) }", "blocks with one row or column"},
+        {"graph(x: f32[2]) { return If(true) { y: f32[2] = Softmax(x, axis=40) return y } { return "
+         "x } }",
+         "Softmax whose operands do not fit it"},
         {"graph(x: f32[2]) { return Loop(3) graph(i, c) { return c, x } }", "Loop that stacks"},
     };
     for (const auto &[text, message] : cases) {
