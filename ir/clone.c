@@ -49,6 +49,7 @@ OwModel *ow_model_clone(const OwModel *model)
     g_autofree OwValue **by_id = g_new0(OwValue *, model->n_values + 1);
     copy->graph = clone_graph(copy, NULL, model->graph, by_id);
     copy->origin = model->origin;
+    copy->private_part->is_tidy = model->private_part->is_tidy;
     copy->n_nodes = model->n_nodes;
     copy->n_values = model->n_values;
     g_ptr_array_extend(copy->output_names, model->output_names, NULL, NULL);

@@ -1,6 +1,9 @@
 /* Building and editing graphs, nodes and values. */
 #include "ir/graph_private.h"
 
+#include <string.h>
+#include <sys/mman.h>
+
 static void value_init(OwValue *value, OwGraph *graph, OwNode *producer, size_t index)
 {
     ow_fact_init(&value->fact, NULL);
@@ -44,48 +47,70 @@ static void unlink_use(OwNode *node, size_t index)
     ow_node_journal(value->producer);
 }
 
-/* Replaces all inputs. `inputs` may be the node's own. */
-static void set_inputs(OwNode *node, OwValue *const *inputs, size_t count)
+static const size_t input_size = sizeof(OwUse) + sizeof(OwValue *);
+
+/* `room` has input_size bytes for each. */
+static void link_inputs(OwNode *node, void *room, OwValue *const *inputs, size_t count)
 {
-    OwUse *uses = g_malloc_n(count, sizeof(OwUse) + sizeof(OwValue *));
-    OwValue **values = count > 0 ? (OwValue **)(uses + count) : NULL;
-    for (size_t i = 0; i < count; i++)
-        values[i] = inputs[i];
-    for (size_t i = 0; i < node->n_in; i++)
-        unlink_use(node, i);
-    g_free(node->uses);
-    node->uses = uses;
-    node->in = values;
     node->n_in = count;
+    node->uses = room;
+    node->in = count > 0 ? (OwValue **)(node->uses + count) : NULL;
     for (size_t i = 0; i < count; i++)
-        link_use(node, i, values[i]);
+        link_use(node, i, inputs[i]);
+}
+
+/* Slabs double until they fill a huge page, which spares a large graph most misses of the TLB. */
+static void add_slab(OwModelPrivate *part, size_t least)
+{
+    enum { PAGE = 1 << 12, DOUBLINGS = 9, HUGE_PAGE = PAGE << DOUBLINGS };
+    const size_t size = MAX(least, (size_t)PAGE << MIN(part->slabs->len, DOUBLINGS));
+    part->unused = g_aligned_alloc(1, size, size < HUGE_PAGE ? sizeof(void *) : HUGE_PAGE);
+    part->n_unused = size;
+    g_ptr_array_add(part->slabs, part->unused);
+    if (size >= HUGE_PAGE)
+        madvise(part->unused, size, MADV_HUGEPAGE);
+}
+
+static void *carve(OwModelPrivate *part, size_t size)
+{
+    if (size > part->n_unused)
+        add_slab(part, size);
+    void *memory = memset(part->unused, 0, size);
+    part->unused += size;
+    part->n_unused -= size;
+    return memory;
 }
 
 OwNode *ow_node_make(OwGraph *graph, const OwOp *op, OwValue *const *inputs, size_t n_inputs,
                      size_t n_outputs)
 {
-    /* One block: the node, the pointers to its results, the results. */
-    OwNode *node = g_malloc0(sizeof *node + n_outputs * (sizeof(OwValue *) + sizeof(OwValue)));
+    /* One block: the node, its inputs, the pointers to its results, the results. */
+    const size_t head = sizeof(OwNode) + n_inputs * input_size;
+    char *block =
+        carve(graph->model->private_part, head + n_outputs * (sizeof(OwValue *) + sizeof(OwValue)));
+    OwNode *node = (OwNode *)block;
     node->op = op;
     node->graph = graph;
     node->id = graph->model->n_nodes++;
     node->n_out = n_outputs;
-    node->out = (OwValue **)(node + 1);
+    node->out = (OwValue **)(block + head);
     OwValue *values = (OwValue *)(node->out + n_outputs);
     for (size_t i = 0; i < n_outputs; i++) {
         node->out[i] = &values[i];
         value_init(&values[i], graph, node, i);
     }
-    set_inputs(node, inputs, n_inputs);
+    link_inputs(node, n_inputs > 0 ? node + 1 : NULL, inputs, n_inputs);
     return node;
 }
 
-void ow_node_free(OwNode *node)
+/* A constant's tensor goes at once: folding may make many weights that live for a moment. */
+static void node_clear(OwNode *node)
 {
+    if (node->op->id == OW_OP_CONSTANT)
+        node->out[0]->fact.constant = NULL;
     ow_attrs_clear(&node->attrs);
-    g_free(node->uses);
-    g_free(node->graphs);
-    g_free(node);
+    g_clear_pointer(&node->graphs, g_free);
+    node->n_graphs = 0;
 }
 
 OwGraph *ow_graph_make(OwModel *model, OwGraph *parent)
@@ -111,12 +136,9 @@ OwGraph *ow_graph_new(OwGraph *parent, OwError **error)
 
 void ow_graph_free(OwGraph *graph)
 {
-    while (graph->first) {
-        OwNode *node = graph->first;
-        graph->first = node->next;
-        ow_node_free(node);
-    }
-    ow_node_free(graph->results);
+    for (OwNode *node = graph->first; node; node = node->next)
+        node_clear(node);
+    g_free(graph->results->uses);
     g_ptr_array_unref(graph->arguments);
     g_free(graph);
 }
@@ -156,8 +178,14 @@ void ow_graph_remove_argument(OwGraph *graph, size_t index)
 
 void ow_graph_set_results(OwGraph *graph, OwValue *const *values, size_t count)
 {
-    set_inputs(graph->results, values, count);
-    ow_node_journal(graph->results);
+    OwNode *node = graph->results;
+    g_autofree OwValue **copy =
+        g_memdup2(values, count * sizeof *values); /* They may be its own. */
+    for (size_t i = 0; i < node->n_in; i++)
+        unlink_use(node, i);
+    g_free(node->uses);
+    link_inputs(node, g_malloc_n(count, input_size), copy, count);
+    ow_node_journal(node);
 }
 
 bool ow_graph_is_within(const OwGraph *graph, const OwGraph *outer)
@@ -246,33 +274,25 @@ void ow_node_set_input(OwNode *node, size_t index, OwValue *value)
     ow_node_journal(node);
 }
 
-/* Takes a node out whether or not it has readers, which are on their way out too. */
-static void discard(OwNode *node)
-{
-    for (size_t i = 0; i < node->n_graphs; i++) {
-        OwGraph *graph = node->graphs[i];
-        ow_graph_set_results(graph, NULL, 0);
-        graph->results->removed = true;
-        while (graph->last)
-            discard(graph->last);
-    }
-    for (size_t i = 0; i < node->n_in; i++)
-        unlink_use(node, i);
-    ow_graph_unlink(node);
-    node->removed = true;
-    g_ptr_array_add(node->graph->model->private_part->removed, node);
-}
-
 void ow_node_remove(OwNode *node)
 {
     if (node->removed)
         return;
-    discard(node);
-    /* A weight goes at once: folding may make many that live for a moment. */
-    if (node->op->id == OW_OP_CONSTANT) {
-        node->out[0]->fact.constant = NULL;
-        ow_attrs_clear(&node->attrs);
-    }
+    for (size_t i = 0; i < node->n_graphs; i++)
+        ow_graph_discard(node->graphs[i]);
+    for (size_t i = 0; i < node->n_in; i++)
+        unlink_use(node, i);
+    ow_graph_unlink(node);
+    node->removed = true;
+    node_clear(node);
+}
+
+void ow_graph_discard(OwGraph *graph)
+{
+    ow_graph_set_results(graph, NULL, 0);
+    graph->results->removed = true;
+    while (graph->last)
+        ow_node_remove(graph->last);
 }
 
 static void set_parent(OwGraph *graph, OwGraph *parent)

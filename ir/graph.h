@@ -30,7 +30,6 @@ typedef struct OwStep {
 } OwStep;
 
 struct OwValue {
-    OwFact fact;
     const char *name; /* NULL, or any text: names need not be distinct. */
     OwGraph *graph;
     OwNode *producer; /* NULL for an argument of its graph. */
@@ -39,6 +38,7 @@ struct OwValue {
     OwUse *uses;
     size_t n_uses;
     OwTensor *fallback; /* Owned. For an input of the model: its value when none is given. */
+    OwFact fact;
 };
 
 /* If has the graphs then and else, without arguments. Loop has ONNX's body: from (iteration,
@@ -58,7 +58,7 @@ struct OwNode {
     void *tag;             /* An embedder's, handed on to what replaces the node. */
     size_t id;             /* Distinct, and below the model's n_nodes: an index for side tables. */
     size_t mark;           /* Private. */
-    bool removed;          /* Its memory lasts until ow_model_tidy. */
+    bool removed;          /* Its memory lasts as long as the model. */
 };
 
 struct OwGraph {
@@ -105,7 +105,7 @@ void ow_model_add_output(OwModel *model, const char *name, OwValue *value);
 /* For cutting a graph: forgets the outputs, so that others can be added. */
 void ow_model_clear_outputs(OwModel *model);
 
-/* Removes the nodes that no result needs, frees the removed ones, and puts each graph in an order
+/* Removes the nodes that no result needs, and puts each graph in an order
  * in which producers come first, keeping the present one where it can. Fails on a cycle. */
 bool ow_model_tidy(OwModel *model, OwError **error);
 /* Infers the type of every value that a result needs. */
@@ -170,6 +170,14 @@ static inline OwValue *ow_node_input(const OwNode *node, size_t index)
 static inline size_t ow_use_index(const OwUse *use)
 {
     return (size_t)(use - use->node->uses);
+}
+
+static inline bool ow_node_is_read(const OwNode *node)
+{
+    for (size_t i = 0; i < node->n_out; i++)
+        if (node->out[i]->n_uses > 0)
+            return true;
+    return false;
 }
 
 void ow_value_set_name(OwValue *value, const char *name);

@@ -46,7 +46,7 @@ OwModel *ow_model_new_bare(const OwModel *relative)
     part->store = relative ? g_atomic_rc_box_acquire(relative->private_part->store) : store_new();
     part->ops = g_hash_table_new(g_str_hash, g_str_equal);
     part->graphs = g_ptr_array_new_with_free_func((GDestroyNotify)ow_graph_free);
-    part->removed = g_ptr_array_new_with_free_func((GDestroyNotify)ow_node_free);
+    part->slabs = g_ptr_array_new_with_free_func(g_aligned_free);
     return model;
 }
 
@@ -62,8 +62,8 @@ void ow_model_free(OwModel *model)
     if (!model)
         return;
     OwModelPrivate *part = model->private_part;
-    g_ptr_array_unref(part->removed);
     g_ptr_array_unref(part->graphs);
+    g_ptr_array_unref(part->slabs);
     g_hash_table_unref(part->ops);
     g_atomic_rc_box_release_full(part->store, store_clear);
     g_free(part);

@@ -78,51 +78,76 @@ GPtrArray *ow_graph_list_live(const OwGraph *graph, OwError **error)
     return visit(&search, graph->results, error) ? g_steal_pointer(&search.finished) : NULL;
 }
 
-/* Also empties the graphs that no node took, whose nodes may still read live values. */
-static void remove_unmarked(OwModel *model, size_t live)
+/* The nodes of a graph that no node took may still read live values. */
+static void discard_orphans(const OwModel *model)
 {
     const GPtrArray *graphs = model->private_part->graphs;
     for (guint i = 0; i < graphs->len; i++) {
         OwGraph *graph = graphs->pdata[i];
-        if (graph->results->mark != live)
-            ow_graph_set_results(graph, NULL, 0);
-        for (OwNode *node = graph->first, *next = NULL; node; node = next) {
-            next = node->next;
-            if (node->mark != live)
-                ow_node_remove(node);
-        }
+        if (graph->parent && !graph->owner)
+            ow_graph_discard(graph);
     }
 }
 
-static void free_unmarked(OwModel *model, size_t live)
+static bool visit_in_order(Search *search, const OwGraph *graph, OwError **error)
 {
-    GPtrArray *graphs = model->private_part->graphs;
-    g_ptr_array_set_size(model->private_part->removed, 0);
-    for (guint i = graphs->len; i-- > 0;)
-        if (((OwGraph *)graphs->pdata[i])->results->mark != live)
-            g_ptr_array_remove_index_fast(graphs, i);
+    for (OwNode *node = graph->first; node; node = node->next) {
+        for (size_t i = 0; i < node->n_graphs; i++)
+            if (!visit_in_order(search, node->graphs[i], error))
+                return false;
+        if (!visit(search, node, error))
+            return false;
+    }
+    return true;
+}
+
+static void move_to_front(OwNode *node)
+{
+    OwGraph *graph = node->graph;
+    ow_graph_unlink(node);
+    node->previous = NULL;
+    node->next = graph->first;
+    *(graph->first ? &graph->first->previous : &graph->last) = node;
+    graph->first = node;
+}
+
+/* Readers come first here, so a node that only dead ones read is dead by the time of its turn. */
+static bool sort_and_sweep(const OwModel *model, OwError **error)
+{
+    g_auto(Search) search = search_begin(model->graph);
+    if (!visit_in_order(&search, model->graph, error))
+        return false;
+    for (guint i = search.finished->len; i-- > 0;) {
+        OwNode *node = search.finished->pdata[i];
+        if (node->removed || node == node->graph->results)
+            continue;
+        if (ow_node_is_read(node))
+            move_to_front(node);
+        else
+            ow_node_remove(node);
+    }
+    return true;
+}
+
+static bool remove_unreached(const OwModel *model, OwError **error)
+{
+    g_auto(Search) search = search_begin(model->graph);
+    if (!visit(&search, model->graph->results, error))
+        return false;
+    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
+    for (guint i = 0; i < nodes->len; i++)
+        if (((OwNode *)nodes->pdata[i])->mark < search.open)
+            ow_node_remove(nodes->pdata[i]);
+    return true;
 }
 
 bool ow_model_tidy(OwModel *model, OwError **error)
 {
-    g_assert(!model->journal);
-    g_auto(Search) liveness = search_begin(model->graph);
-    if (!visit(&liveness, model->graph->results, error))
-        return false;
-    remove_unmarked(model, liveness.open + 1);
-    free_unmarked(model, liveness.open + 1);
-
-    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
-    g_auto(Search) order = search_begin(model->graph);
-    for (guint i = 0; i < nodes->len; i++)
-        if (!visit(&order, nodes->pdata[i], error))
-            return false;
-    for (guint i = 0; i < order.finished->len; i++) {
-        OwNode *node = order.finished->pdata[i];
-        if (node != node->graph->results) {
-            ow_graph_unlink(node);
-            ow_graph_link(node->graph, node);
-        }
-    }
-    return true;
+    if (model->private_part->is_tidy)
+        return true;
+    discard_orphans(model);
+    /* A cycle is no fault among nodes that no result needs. */
+    model->private_part->is_tidy = sort_and_sweep(model, NULL) ||
+                                   (remove_unreached(model, error) && sort_and_sweep(model, error));
+    return model->private_part->is_tidy;
 }

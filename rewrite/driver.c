@@ -14,7 +14,15 @@ typedef struct OpRules {
     GPtrArray *rules; /* Those whose root it is; the best first, once it has been seen. */
     bool seen;        /* In the graph. Only then do its rules count for `depth`. */
     int depth;        /* How far below a root it stands in any pattern. */
+    /* One of its rules may depend on more than the nodes under its first root: on other roots, on
+     * counts of readers, or on anything at all if it is in C. */
+    bool looks_far;
 } OpRules;
+
+typedef struct Turn {
+    guint next_rule; /* One more than the index of the rule that the node waits to try, or 0. */
+    bool is_watched;
+} Turn;
 
 typedef struct Driver {
     OwRewrite rewrite;
@@ -22,7 +30,8 @@ typedef struct Driver {
     GHashTable *by_name;
     OpRules *by_id[OW_N_OPS];
     OwQueue queue;
-    GArray *next_rule; /* By node id: one more than the rule that it waits to try, or 0. */
+    GArray *turns;      /* Of Turn, by node id. */
+    GPtrArray *watched; /* The nodes of the operators that look far. */
     size_t count, budget;
     const OwRule *recent[N_RECENT];
 } Driver;
@@ -37,7 +46,8 @@ static void driver_clear(Driver *driver)
 {
     g_clear_pointer(&driver->settler, ow_settler_free);
     g_clear_pointer(&driver->by_name, g_hash_table_unref);
-    g_clear_pointer(&driver->next_rule, g_array_unref);
+    g_clear_pointer(&driver->turns, g_array_unref);
+    g_clear_pointer(&driver->watched, g_ptr_array_unref);
     ow_queue_clear(&driver->queue);
     ow_rewrite_clear(&driver->rewrite);
 }
@@ -89,27 +99,35 @@ static OpRules *rules_of(Driver *driver, const OwOp *op)
     g_ptr_array_sort(entry->rules, by_rank);
     for (guint i = 0; i < entry->rules->len; i++) {
         const OwRule *rule = entry->rules->pdata[i];
+        entry->looks_far |= rule->n_roots != 1 || rule->n_conditions > 0;
         for (size_t r = 0; r < rule->n_roots; r++)
             note_depths(driver, ow_pattern_get_call(rule->roots[r]), 0);
     }
     return entry;
 }
 
-static guint *next_rule_of(Driver *driver, const OwNode *node)
+static Turn *turn_of(Driver *driver, const OwNode *node)
 {
-    if (node->id >= driver->next_rule->len)
-        g_array_set_size(driver->next_rule, (guint)driver->rewrite.model->n_nodes);
-    return &g_array_index(driver->next_rule, guint, node->id);
+    if (node->id >= driver->turns->len)
+        g_array_set_size(driver->turns, (guint)driver->rewrite.model->n_nodes);
+    return &g_array_index(driver->turns, Turn, node->id);
 }
 
 /* Has `node` wait for its turn with the rules from `index` on. */
 static void schedule(Driver *driver, OwNode *node, guint index)
 {
-    const GPtrArray *rules = rules_of(driver, node->op)->rules;
-    guint *next = next_rule_of(driver, node);
-    if (index >= rules->len || *next == index + 1)
+    const OpRules *entry = rules_of(driver, node->op);
+    const GPtrArray *rules = entry->rules;
+    if (index >= rules->len)
         return;
-    *next = index + 1;
+    Turn *turn = turn_of(driver, node);
+    if (turn->next_rule == index + 1)
+        return;
+    turn->next_rule = index + 1;
+    if (entry->looks_far && !turn->is_watched) {
+        turn->is_watched = true;
+        g_ptr_array_add(driver->watched, node);
+    }
     ow_queue_push(&driver->queue, (OwQueueEntry){rank_of(rules->pdata[index]),
                                                  ow_settler_get_position(driver->settler, node),
                                                  (uint32_t)node->id, node});
@@ -167,7 +185,7 @@ static bool take_turn(Driver *driver, OwQueueEntry entry, OwError **error)
 {
     OwNode *node = entry.node;
     const GPtrArray *rules = rules_of(driver, node->op)->rules;
-    guint *next = next_rule_of(driver, node), index = *next - 1;
+    guint *next = &turn_of(driver, node)->next_rule, index = *next - 1;
     if (node->removed || *next == 0 || rank_of(rules->pdata[index]) != entry.rank)
         return true;
     *next = 0;
@@ -201,16 +219,14 @@ static bool run(Driver *driver, OwError **error)
 {
     if (!ow_settler_run(driver->settler, 0, error))
         return false;
-    /* A rule may depend on more than the nodes under its first root: on its other roots, on counts
-     * of readers, or on anything at all if it is in C. So the last round tries every node. */
     for (size_t before = 0;; before = driver->count) {
         if (!drain(driver, error))
             return false;
         if (driver->count == before)
             return true;
-        g_autoptr(GPtrArray) nodes = ow_model_list_nodes(driver->rewrite.model);
-        for (guint i = 0; i < nodes->len; i++)
-            schedule(driver, nodes->pdata[i], 0);
+        for (guint i = 0; i < driver->watched->len; i++)
+            if (!((OwNode *)driver->watched->pdata[i])->removed)
+                schedule(driver, driver->watched->pdata[i], 0);
     }
 }
 
@@ -219,7 +235,8 @@ static bool drive(OwModel *model, OwRuleSet *rules, const OwRewriteOptions *opti
 {
     g_auto(Driver) driver = {
         .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, op_rules_free),
-        .next_rule = g_array_new(FALSE, TRUE, sizeof(guint)),
+        .turns = g_array_new(FALSE, TRUE, sizeof(Turn)),
+        .watched = g_ptr_array_new(),
     };
     if (!ow_rewrite_begin(&driver.rewrite, model, rules, options, error))
         return false;

@@ -17,7 +17,8 @@ struct OwSettler {
     void *data;
     GArray *states; /* By node id. */
     OwQueue queue;
-    /* From a hash to the last node that had it. A collision only costs a merge. */
+    /* From a hash to the last node that had it, for constants and the readers of much-read values.
+     * A collision only costs a merge. */
     GHashTable *by_hash;
 };
 
@@ -116,14 +117,6 @@ static void restore_order(OwSettler *settler, const OwNode *node)
         for (const OwUse *use = node->out[i]->uses; use; use = use->next)
             if (state_of(settler, use->node)->position < position)
                 enqueue(settler, use->node, 0);
-}
-
-static bool is_dead(const OwNode *node)
-{
-    for (size_t i = 0; i < node->n_out; i++)
-        if (node->out[i]->n_uses > 0)
-            return false;
-    return true;
 }
 
 static void replace(OwValue *value, OwValue *with)
@@ -236,23 +229,46 @@ static void merge_into(OwSettler *settler, OwNode *node, const OwNode *kept)
     ow_node_remove(node);
 }
 
-/* Returns whether `node` is the one that went. An opaque node may be random, so it stays. */
+/* Merges two identical nodes into the one that both places see, or the older. Returns whether
+ * `node` is the one that went. */
+static bool merge_pair(OwSettler *settler, OwNode *node, OwNode *twin)
+{
+    if (!twin || twin == node || twin->removed || !are_identical(twin, node))
+        return false;
+    if (node->graph == twin->graph ? twin->id < node->id
+                                   : ow_graph_is_within(node->graph, twin->graph)) {
+        merge_into(settler, node, twin);
+        return true;
+    }
+    if (ow_graph_is_within(twin->graph, node->graph))
+        merge_into(settler, twin, node);
+    return false;
+}
+
+/* Returns whether the node went. An opaque node may be random, so it stays. */
 static bool merge_identical(OwSettler *settler, OwNode *node)
 {
+    enum { MOST_SCANNED = 32 };
     if (node->n_graphs > 0 || !node->op->infer)
         return false;
-    void *key = GUINT_TO_POINTER(state_of(settler, node)->hash);
-    OwNode *twin = g_hash_table_lookup(settler->by_hash, key);
-    if (twin == node)
+    /* A twin reads the same values, and most values have a reader or two. */
+    const OwValue *least_read = NULL;
+    for (size_t i = 0; i < node->n_in; i++)
+        if (node->in[i] && (!least_read || node->in[i]->n_uses < least_read->n_uses))
+            least_read = node->in[i];
+    if (least_read && least_read->n_uses <= MOST_SCANNED) {
+        OwNode *readers[MOST_SCANNED];
+        size_t count = 0;
+        for (const OwUse *use = least_read->uses; use; use = use->next)
+            readers[count++] = use->node;
+        while (count > 0)
+            if (merge_pair(settler, node, readers[--count]))
+                return true;
         return false;
-    if (twin && !twin->removed && are_identical(twin, node)) {
-        if (ow_graph_is_within(node->graph, twin->graph)) {
-            merge_into(settler, node, twin);
-            return true;
-        }
-        if (ow_graph_is_within(twin->graph, node->graph))
-            merge_into(settler, twin, node);
     }
+    void *key = GUINT_TO_POINTER(state_of(settler, node)->hash);
+    if (merge_pair(settler, node, g_hash_table_lookup(settler->by_hash, key)))
+        return true;
     g_hash_table_insert(settler->by_hash, key, node);
     return false;
 }
@@ -280,7 +296,7 @@ static bool simplify_node(OwSettler *settler, OwNode *node)
 static bool settle(OwSettler *settler, OwNode *node, OwError **error)
 {
     const bool is_return = node == node->graph->results;
-    if (!is_return && is_dead(node)) {
+    if (!is_return && !ow_node_is_read(node)) {
         ow_node_remove(node);
         return true;
     }
