@@ -1,5 +1,5 @@
 /* Why a sparse value is made dense or a weight stays so, and what would avoid it. */
-#include "api/cost.h"
+#include "api/amount.h"
 #include "api/labels.h"
 #include "api/report.h"
 
@@ -28,29 +28,48 @@ static OwCause cause_of_match(const OwReport *report, const OwRule *rule)
                      g_strdup_printf("see 'openwork explain --rule %s'", rule->name)};
 }
 
+/* Whether it combines a sparse value element by element with a dense one that is no scalar. */
+static bool mixes_with_dense(const OwNode *node)
+{
+    for (size_t i = 0; i < node->n_in && (node->op->traits & OW_TRAIT_ELEMENTWISE); i++) {
+        OwValue *operand = node->in[i];
+        if (operand && !ow_value_get_sparse(operand) && ow_type_count(&operand->fact.type) != 1)
+            return true;
+    }
+    return false;
+}
+
+static OwCause cause_of_miss(const OwNode *node, const OwMiss *miss)
+{
+    const char *op = node->op->name;
+    g_autofree char *nearest = miss ? g_strdup_printf("; the nearest rule is '%s', where %s",
+                                                      miss->rule->name, miss->reason)
+                                    : g_strdup("");
+    if (mixes_with_dense(node))
+        return (OwCause){
+            g_strdup_printf("%s with a dense operand gives each absent entry a value of its own%s",
+                            op, nearest),
+            g_strdup(
+                "make that operand sparse or a scalar, or multiply the result by a sparse mask")};
+    return (OwCause){
+        g_strdup_printf("no rule gives this %s a sparse operand%s", op, nearest),
+        g_strdup_printf("compute the %s on a smaller value, such as after a product or "
+                        "a reduction, or add a rule for it with --rules",
+                        op)};
+}
+
 static OwCause cause_of_misses(const OwReport *report, const OwNode *node)
 {
     const OwRewriteOptions options =
         ow_settings_to_rewrite_options(&report->settings, OW_PHASE_SPARSIFY);
     g_autoptr(GArray) misses =
         ow_rewrite_find_misses(report->after, report->after->origin->rules, &options, NULL, node);
-    const char *op = node->op->name;
     for (size_t i = 0; i < misses->len; i++) {
         const OwMiss *miss = &g_array_index(misses, OwMiss, i);
-        if (miss->rule->phase != OW_PHASE_SPARSIFY)
-            continue;
-        if (miss->matches)
-            return cause_of_match(report, miss->rule);
-        return (OwCause){
-            g_strdup_printf("no rule takes this %s; the nearest is '%s': %s", op, miss->rule->name,
-                            miss->reason),
-            g_strdup_printf(
-                "change the model to fit that rule, or add one for this %s with --rules", op)};
+        if (miss->rule->phase == OW_PHASE_SPARSIFY)
+            return miss->matches ? cause_of_match(report, miss->rule) : cause_of_miss(node, miss);
     }
-    return (OwCause){g_strdup_printf("no rule gives %s a sparse operand", op),
-                     g_strdup_printf("add a rule for %s with --rules, or compute it after the "
-                                     "value has been reduced or multiplied",
-                                     op)};
+    return cause_of_miss(node, NULL);
 }
 
 static OwCause cause_of_result(const OwReport *report, const OwNode *results, double fill)
@@ -103,19 +122,18 @@ static const char *label_reader(const OwNode *reader)
     return reader->graph->owner ? ow_node_get_label(reader->graph->owner) : "output";
 }
 
-static void add_densified(json_object *rows, const OwReport *report, const OwNode *to_dense)
+static void add_densified(json_object *rows, const OwReport *report, const OwNode *to_dense,
+                          const OwSizeNames *names)
 {
     const OwValue *value = to_dense->out[0];
     const OwType *type = &to_dense->in[0]->fact.type;
     const OwNode *reader = ow_value_get_first_reader(value);
     g_auto(OwCause) cause = ow_report_explain_to_dense(report, to_dense);
-    g_autoptr(OwAmount) bytes = ow_amount_new(report->after, OW_UNIT_BYTES);
-    ow_amount_add_bytes(bytes, type, true);
 
     json_object *row = ow_json_add_object(rows, NULL);
     ow_json_add_text(row, "value", ow_value_get_label(value));
     ow_json_take_text(row, "type", ow_type_to_string(report->after->symbols, type));
-    ow_json_add_amount(row, "bytes", bytes);
+    ow_json_add_bytes(row, "bytes", type, true, names);
     ow_json_add_text(row, "consumer", label_reader(reader));
     ow_json_add_text(row, "op", reader->op->name);
     ow_json_add_cause(row, &cause);
@@ -124,11 +142,12 @@ static void add_densified(json_object *rows, const OwReport *report, const OwNod
 json_object *ow_report_list_densified(const OwReport *report)
 {
     json_object *rows = json_object_new_array();
+    g_autoptr(OwSizeNames) names = ow_size_names_new(report->after);
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(report->after);
     for (size_t i = 0; i < nodes->len; i++) {
         const OwNode *node = nodes->pdata[i];
         if (node->op->id == OW_OP_SPARSE_TO_DENSE)
-            add_densified(rows, report, node);
+            add_densified(rows, report, node, names);
     }
     return rows;
 }

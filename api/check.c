@@ -21,7 +21,7 @@ static GPtrArray *run(const OwProgram *program, const Checker *checker, OwError 
 {
     g_autoptr(OwRunner) runner = ow_runner_new(program);
     g_autoptr(GPtrArray) outputs =
-        ow_tensor_array_new(ow_model_count_outputs(checker->report->after));
+        ow_tensor_array_new(ow_model_count_outputs(ow_program_get_model(program)));
     if (!ow_runner_execute(runner, checker->inputs, ow_tensor_array_items(outputs), error))
         return NULL;
     return g_steal_pointer(&outputs);
@@ -63,30 +63,67 @@ static bool test_model(const Checker *checker, const OwModel *model,
 }
 
 /* Rewriting is deterministic, so any earlier state of the model can be made again. */
-static bool test_prefix(const Checker *checker, size_t rewrites, bool *agrees, OwError **error)
+static OwModel *replay(const Checker *checker, size_t rewrites, OwError **error)
 {
     OwPipeline pipeline = {.settings = checker->report->settings, .budget = rewrites};
     g_autoptr(OwModel) model = ow_model_clone(checker->report->before);
-    return ow_listener_begin_pass(&checker->listener, "look for the cause", error) &&
-           ow_pipeline_run(&pipeline, model, error) &&
-           test_model(checker, model, &checker->program, agrees, error);
+    if (!ow_listener_begin_pass(&checker->listener, "look for the cause", error) ||
+        !ow_pipeline_run(&pipeline, model, error))
+        return NULL;
+    return g_steal_pointer(&model);
 }
 
-/* Sets `*culprit` to a rewrite before which the outputs agree and after which they do not, or to
- * NULL if they agree after the last. */
-static bool bisect(const Checker *checker, const OwHistoryEntry **culprit, OwError **error)
+/* Sets `*good` to a number of rewrites after which the outputs agree, and after one more do not;
+ * or to that of all rewrites, if they agree after the last. */
+static bool bisect(const Checker *checker, size_t *good, OwError **error)
 {
-    const GArray *entries = ow_history_get_entries(checker->report->history);
-    size_t good = 0, bad = (size_t)entries->len + 1;
-    while (bad - good > 1) {
-        const size_t middle = good + (bad - good) / 2;
+    size_t bad = (size_t)ow_history_get_entries(checker->report->history)->len + 1;
+    for (*good = 0; bad - *good > 1;) {
+        const size_t middle = *good + (bad - *good) / 2;
+        g_autoptr(OwModel) model = replay(checker, middle, error);
         bool agrees;
-        if (!test_prefix(checker, middle, &agrees, error))
+        if (!model || !test_model(checker, model, &checker->program, &agrees, error))
             return false;
-        *(agrees ? &good : &bad) = middle;
+        *(agrees ? good : &bad) = middle;
     }
-    *culprit = good < entries->len ? &g_array_index(entries, OwHistoryEntry, good) : NULL;
     return true;
+}
+
+static OwValue *find_value(const OwGraph *graph, size_t id)
+{
+    for (const OwNode *node = graph->first; node; node = node->next) {
+        for (size_t i = 0; i < node->n_out; i++) {
+            if (node->out[i]->id == id)
+                return node->out[i];
+        }
+    }
+    return NULL;
+}
+
+/* Computes one value of the model as it is after so many rewrites. NULL if that cannot be done, as
+ * for one inside a loop. */
+static OwTensor *probe(const Checker *checker, size_t rewrites, size_t id)
+{
+    g_autoptr(OwModel) model = replay(checker, rewrites, NULL);
+    OwValue *value = model ? find_value(model->graph, id) : NULL;
+    if (!value)
+        return NULL;
+    ow_model_clear_outputs(model);
+    ow_model_add_output(model, "probe", value);
+    g_autoptr(OwProgram) program =
+        ow_model_tidy(model, NULL) ? ow_program_new(model, &checker->program, NULL) : NULL;
+    g_autoptr(GPtrArray) outputs = program ? run(program, checker, NULL) : NULL;
+    return outputs ? ow_tensor_ref(outputs->pdata[0]) : NULL;
+}
+
+/* Whether a rewrite changes its own value within the tolerance, and what follows magnifies that. */
+static bool only_rounds(const Checker *checker, size_t index, const OwHistoryEntry *entry)
+{
+    g_autoptr(OwTensor) before = probe(checker, index, entry->before);
+    g_autoptr(OwTensor) after = before ? probe(checker, index + 1, entry->after) : NULL;
+    OwComparison comparison = checker->comparison;
+    g_autofree char *difference = NULL;
+    return after && ow_compare(&comparison, after, before, &difference, NULL) && !difference;
 }
 
 static bool find_cause(const Checker *checker, json_object *result, OwError **error)
@@ -97,9 +134,13 @@ static bool find_cause(const Checker *checker, json_object *result, OwError **er
     if (g_strcmp0(checker->program.backend, reference.backend) != 0 &&
         !test_model(checker, checker->report->after, &reference, &right_on_reference, error))
         return false;
-    const OwHistoryEntry *culprit = NULL;
-    if (!right_on_reference && !bisect(checker, &culprit, error))
+    const GArray *entries = ow_history_get_entries(checker->report->history);
+    size_t good = entries->len;
+    if (!right_on_reference && !bisect(checker, &good, error))
         return false;
+    const OwHistoryEntry *culprit =
+        good < entries->len ? &g_array_index(entries, OwHistoryEntry, good) : NULL;
+    ow_json_add_bool(result, "rounding", culprit && only_rounds(checker, good, culprit));
     ow_json_add_bool(result, "agrees_on_reference", right_on_reference);
     ow_json_add_text(result, "rule", culprit ? culprit->rule->name : NULL);
     ow_json_add_text(result, "node",
@@ -108,9 +149,18 @@ static bool find_cause(const Checker *checker, json_object *result, OwError **er
     return true;
 }
 
-/* A copy of `given`, which may be NULL, with what it lacks generated. */
+/* Adds the remedy to the original's failure for lack of memory. */
+static void explain_limit(OwError **error)
+{
+    if (error && (*error)->code == OW_ERROR_LIMIT)
+        g_prefix_error(error,
+                       "the dense original does not fit, so give smaller inputs, none at all, "
+                       "or smaller sizes with --shape: ");
+}
+
+/* A copy of `given`, which may be NULL, with what it lacks generated and listed in `result`. */
 static GPtrArray *complete_sample(const Checker *checker, const OwProgram *original,
-                                  OwTensor *const *given, int64_t size, json_object *generated,
+                                  OwTensor *const *given, int64_t size, json_object *result,
                                   OwError **error)
 {
     const OwModel *model = checker->report->before;
@@ -122,8 +172,11 @@ static GPtrArray *complete_sample(const Checker *checker, const OwProgram *origi
         if (!inputs[i] && !ow_model_input(model, i)->fallback)
             g_ptr_array_add(missing, ow_model_input(model, i));
     }
-    if (missing->len && !ow_model_generate_inputs(model, original, size, inputs, error))
+    if (missing->len && !ow_model_generate_inputs(model, original, size, inputs, error)) {
+        explain_limit(error);
         return NULL;
+    }
+    json_object *generated = ow_json_add_array(result, "generated");
     for (size_t i = 0; i < missing->len; i++) {
         const OwValue *input = missing->pdata[i];
         json_object *row = ow_json_add_object(generated, NULL);
@@ -135,14 +188,11 @@ static GPtrArray *complete_sample(const Checker *checker, const OwProgram *origi
 
 static GPtrArray *run_original(const Checker *checker, const OwProgram *original, OwError **error)
 {
-    g_autoptr(GError) fault = NULL;
-    GPtrArray *outputs = run(original, checker, &fault);
-    if (!outputs)
-        g_set_error(error, OW_ERROR, fault->code, "the original model does not run: %s%s",
-                    fault->message,
-                    fault->code == OW_ERROR_LIMIT
-                        ? "; give smaller inputs, or none to have small ones generated"
-                        : "");
+    GPtrArray *outputs = run(original, checker, error);
+    if (!outputs && error && (*error)->code != OW_ERROR_LIMIT)
+        g_prefix_error(error, "the original does not run: ");
+    else if (!outputs)
+        explain_limit(error);
     return outputs;
 }
 
@@ -155,14 +205,13 @@ static bool check_samples(Checker *checker, const OwCheckOptions *options, json_
         original ? ow_program_new(report->after, &checker->program, error) : NULL;
     if (!sparse)
         return false;
-    json_object *generated = ow_json_add_array(result, "generated");
     const size_t count = options->n_samples ? options->n_samples : G_N_ELEMENTS(generated_sizes);
     g_autofree char *difference = NULL;
     size_t done = 0;
     for (; done < count && !difference; done++) {
-        g_autoptr(GPtrArray) sample = complete_sample(
-            checker, original, options->n_samples ? options->samples[done] : NULL,
-            generated_sizes[done % G_N_ELEMENTS(generated_sizes)], generated, error);
+        g_autoptr(GPtrArray) sample =
+            complete_sample(checker, original, options->n_samples ? options->samples[done] : NULL,
+                            generated_sizes[done % G_N_ELEMENTS(generated_sizes)], result, error);
         if (!sample || !ow_listener_begin_pass(&checker->listener, "check", error))
             return false;
         checker->inputs = ow_tensor_array_items(sample);

@@ -1,17 +1,19 @@
-/* Counting what nodes cost, and summing and printing such counts. */
+/* Counting the arithmetic of nodes and the bytes of values. */
 #include "api/cost.h"
 
-#include <math.h>
 #include <string.h>
 
 static const OwTerm unknown = {1, OW_DIM_UNKNOWN, false};
 
 static OwTerm times(OwSymbols *symbols, OwTerm term, OwDim dim)
 {
-    if (ow_dim_is_number(dim))
-        term.count *= (double)dim;
-    else
-        term.sizes = ow_dim_mul(symbols, term.sizes, dim);
+    size_t n_terms = 0;
+    const OwMonomial *terms =
+        ow_dim_is_symbol(dim) ? ow_dim_get_terms(symbols, dim, &n_terms) : NULL;
+    const OwDim number = n_terms == 1 ? terms->coefficient : ow_dim_is_number(dim) ? dim : 1;
+    term.count *= (double)number;
+    if (!ow_dim_is_number(dim))
+        term.sizes = ow_dim_mul(symbols, term.sizes, ow_dim_div(symbols, dim, number));
     return term;
 }
 
@@ -41,14 +43,6 @@ static OwTerm count_entries(double each, const OwValue *sparse)
     const OwTensor *constant = sparse->fact.constant;
     return constant ? (OwTerm){each * (double)constant->view.count, 1, false}
                     : (OwTerm){each, 1, true};
-}
-
-/* Whether `value` has an element for each entry of a sparse value, and no more is known. */
-static bool is_per_entry(const OwValue *value)
-{
-    const OwType *type = &value->fact.type;
-    return type->rank == 1 && ow_dim_is_symbol(type->dims[0]) &&
-           !ow_dim_get_name(symbols_of(value), type->dims[0]);
 }
 
 /* Each element of the result is a sum over the axes of `operand` from `first` up to `end`. */
@@ -113,6 +107,14 @@ static OwTerm count_sparse_product(const OwNode *node)
     }
 }
 
+/* The size that a MatMul sums over, from the side that knows it better. */
+static OwDim inner_size(const OwValue *a, const OwValue *b)
+{
+    const OwType *left = &a->fact.type, *right = &b->fact.type;
+    return ow_dim_merge(left->rank > 0 ? left->dims[left->rank - 1] : OW_DIM_UNKNOWN,
+                        right->rank > 0 ? right->dims[MAX(right->rank - 2, 0)] : OW_DIM_UNKNOWN);
+}
+
 static OwTerm count_dense_product(const OwNode *node)
 {
     const OwValue *a = node->in[0], *b = ow_node_input(node, 1);
@@ -133,13 +135,13 @@ static OwTerm count_dense_product(const OwNode *node)
         return times_axes(symbols_of(a), count_elements(2, a), &b->fact.type, b->fact.type.rank - 1,
                           OW_MAX_RANK);
     default:
-        return count_contraction(node, a, a->fact.type.rank - 1, OW_MAX_RANK);
+        return times(symbols_of(a), count_elements(2, node->out[0]), inner_size(a, b));
     }
 }
 
 static OwTerm count_pass(const OwValue *value)
 {
-    if (ow_type_is_sparse(&value->fact.type) || is_per_entry(value))
+    if (ow_type_is_sparse(&value->fact.type))
         return count_entries(1, value);
     return count_elements(1, value);
 }
@@ -173,129 +175,19 @@ bool ow_op_is_sparse_product(const OwOp *op)
            op->id == OW_OP_SPARSE_POOL;
 }
 
-char *ow_term_format_sizes(const OwSymbols *symbols, OwTerm term)
-{
-    GString *text = g_string_new(term.entries ? "nnz" : "");
-    if (term.sizes != 1) {
-        g_autoptr(GString) sizes = g_string_new(NULL);
-        ow_dim_append(sizes, symbols, term.sizes);
-        size_t n_terms = 1;
-        if (ow_dim_is_symbol(term.sizes))
-            ow_dim_get_terms(symbols, term.sizes, &n_terms);
-        g_string_append_printf(text, n_terms > 1 ? "%s(%s)" : "%s%s", term.entries ? "*" : "",
-                               sizes->str);
-    }
-    return g_string_free(text, FALSE);
-}
-
-char *ow_format_count(double count)
-{
-    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
-    size_t power = 0;
-    for (; count >= 999.5 && power + 1 < G_N_ELEMENTS(prefixes); power++)
-        count /= 1000;
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    return g_strconcat(g_ascii_formatd(digits, sizeof digits, "%.3g", count), prefixes[power],
-                       NULL);
-}
-
-typedef struct Summand {
-    char *sizes;
-    double count;
-    double weight; /* Its value if every size were 100, by which the sum is sorted. */
-} Summand;
-
-struct OwAmount {
-    const OwSymbols *symbols;
-    OwUnit unit;
-    GHashTable *summands; /* By their sizes. */
-};
-
-OwAmount *ow_amount_new(const OwModel *model, OwUnit unit)
-{
-    OwAmount *amount = g_new(OwAmount, 1);
-    *amount = (OwAmount){model->symbols, unit,
-                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    return amount;
-}
-
-void ow_amount_free(OwAmount *amount)
-{
-    g_hash_table_unref(amount->summands);
-    g_free(amount);
-}
-
-void ow_amount_add(OwAmount *amount, OwTerm term)
-{
-    if (term.count == 0)
-        return;
-    g_autofree char *sizes = ow_term_format_sizes(amount->symbols, term);
-    Summand *summand = g_hash_table_lookup(amount->summands, sizes);
-    if (!summand) {
-        summand = g_new0(Summand, 1);
-        summand->sizes = g_steal_pointer(&sizes);
-        g_hash_table_insert(amount->summands, summand->sizes, summand);
-    }
-    int64_t degree = term.entries + (term.sizes == OW_DIM_UNKNOWN);
-    size_t n_terms;
-    if (ow_dim_is_symbol(term.sizes))
-        degree += ow_dim_get_terms(amount->symbols, term.sizes, &n_terms)->n_factors;
-    summand->count += term.count;
-    summand->weight += term.count * pow(100, (double)degree);
-}
-
-void ow_amount_add_bytes(OwAmount *amount, const OwType *type, bool as_dense)
+void ow_type_count_bytes(OwSymbols *symbols, const OwType *type, bool as_dense, OwTerm terms[2])
 {
     enum { INDEX = 4 };
-    OwSymbols *symbols = (OwSymbols *)amount->symbols;
     const double element = (double)ow_dtype_size(type->dtype);
+    terms[1] = (OwTerm){0, 1, false};
     if (as_dense || !ow_type_is_sparse(type)) {
-        ow_amount_add(amount,
-                      times_axes(symbols, (OwTerm){element, 1, false}, type, 0, OW_MAX_RANK));
+        terms[0] = times_axes(symbols, (OwTerm){element, 1, false}, type, 0, OW_MAX_RANK);
     } else if (type->format == OW_COO) {
-        ow_amount_add(amount, (OwTerm){element + INDEX * MAX(type->rank, 1), 1, true});
+        terms[0] = (OwTerm){element + INDEX * MAX(type->rank, 1), 1, true};
     } else {
         const int major = type->rank - (type->format == OW_CSC ? 1 : 2);
         const OwTerm lines = times_axes(symbols, (OwTerm){INDEX, 1, false}, type, major, major + 1);
-        ow_amount_add(amount, (OwTerm){element + INDEX, 1, true});
-        ow_amount_add(amount, times_axes(symbols, lines, type, 0, type->rank - 2));
+        terms[0] = (OwTerm){element + INDEX, 1, true};
+        terms[1] = times_axes(symbols, lines, type, 0, type->rank - 2);
     }
-}
-
-static int compare_summands(const void *left, const void *right)
-{
-    const Summand *a = left, *b = right;
-    return a->weight == b->weight ? strcmp(a->sizes, b->sizes) : a->weight < b->weight ? 1 : -1;
-}
-
-/* The largest few summands. */
-static char *format_sum(const GList *summands)
-{
-    GString *text = g_string_new(NULL);
-    for (int i = 0; summands && i < 3; summands = summands->next, i++) {
-        const Summand *summand = summands->data;
-        g_autofree char *count = ow_format_count(summand->count);
-        const bool counted = summand->count != 1 || !*summand->sizes;
-        g_string_append_printf(text, "%s%s%s%s", i ? " + " : "", counted ? count : "",
-                               counted && *summand->sizes ? "*" : "", summand->sizes);
-    }
-    return g_string_free(g_string_append(text, summands ? " + ..." : ""), FALSE);
-}
-
-void ow_json_add_amount(json_object *object, const char *key, const OwAmount *amount)
-{
-    json_object *member = ow_json_add_object(object, key);
-    const bool bytes = amount->unit == OW_UNIT_BYTES;
-    const Summand *plain = g_hash_table_lookup(amount->summands, "");
-    if (g_hash_table_size(amount->summands) == (plain != NULL)) {
-        const double value = plain ? plain->count : 0;
-        ow_json_add_number(member, "value", value);
-        ow_json_take_text(member, "text", bytes ? ow_format_bytes(value) : ow_format_count(value));
-        return;
-    }
-    g_autoptr(GList) summands =
-        g_list_sort(g_hash_table_get_values(amount->summands), compare_summands);
-    g_autofree char *sum = format_sum(summands);
-    ow_json_add_text(member, "value", NULL);
-    ow_json_take_text(member, "text", g_strconcat(sum, bytes ? " B" : "", NULL));
 }

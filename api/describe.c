@@ -129,7 +129,7 @@ static void add_weights(json_object *object, const GPtrArray *nodes)
             continue;
         json_object *row = ow_json_add_object(weights, NULL);
         ow_json_add_text(row, "name", value->name);
-        ow_json_add_text(row, "label", ow_weight_get_label(value));
+        ow_json_take_text(row, "label", ow_weight_make_label(value));
         add_size(row, value->fact.constant);
     }
     ow_json_add_int(object, "weight_bytes", (int64_t)bytes);

@@ -76,13 +76,9 @@ static bool is_input(const OwValue *value)
 /* The layer that multiplies by an original weight, alone or merged with others; or NULL. */
 static const OwLayer *find_layer(const Explainer *explainer, const OwValue *weight)
 {
-    const OwHistory *history = explainer->report->history;
-    const OwNode *reader = ow_value_get_first_reader(weight);
-    const OwNode *host = reader ? ow_history_get_host(history, reader) : NULL;
     for (size_t i = 0; i < explainer->layers->len; i++) {
         const OwLayer *layer = &g_array_index(explainer->layers, OwLayer, i);
-        if (layer->original == weight ||
-            (host && host == ow_history_get_source(history, layer->node)))
+        if (layer->original == weight || g_ptr_array_find(layer->guests, weight, NULL))
             return layer;
     }
     return NULL;
@@ -253,14 +249,6 @@ static void explain_value(json_object *rows, const Explainer *explainer, const c
     ow_json_take(row, "chain", chain);
 }
 
-/* The name by which tables show an original value, or NULL if it has none. */
-static const char *shown_name(const OwValue *value)
-{
-    if (ow_value_is_op(value, OW_OP_SPARSE_TO_DENSE) && !value->name)
-        return NULL;
-    return ow_value_is_weight(value) ? ow_weight_get_label(value) : value->name;
-}
-
 static bool matches(const char *pattern, const char *name)
 {
     for (const char *part = name; part; part = strpbrk(part, ":/")) {
@@ -277,7 +265,8 @@ static void explain_matches(json_object *rows, const Explainer *explainer, const
     g_autofree bool *shown = g_new0(bool, model->n_values + 1);
     for (size_t i = 0; i < explainer->values->len; i++) {
         const OwValue *value = explainer->values->pdata[i];
-        const char *name = shown_name(value);
+        g_autofree char *name =
+            ow_value_is_weight(value) ? ow_weight_make_label(value) : g_strdup(value->name);
         shown[value->id] = pattern ? matches(pattern, name) || matches(pattern, value->name)
                                    : is_input(value) || ow_value_is_weight(value);
         if (shown[value->id])

@@ -11,7 +11,7 @@
 enum { ENTRIES_PER_LINE = 8, LOOP_SECONDS = 20 };
 
 typedef struct Recipe {
-    int64_t least_size;
+    int64_t size; /* 0 for the caller's. */
     bool distinct_sizes;
     /* Positive numbers, and a square matrix is symmetric with a dominant diagonal, on which
      * normalisations are finite and iterations converge. */
@@ -24,8 +24,11 @@ static const Recipe recipes[] = {
     {.distinct_sizes = true, .tame = true},
     {.tame = true},
     {.tame = true, .zero_integers = true},
-    {.least_size = 64, .tame = true},
-    {.least_size = 224, .tame = true},
+    /* A table of positions bounds a length from above, and a stack of windows from below. */
+    {.size = 16, .tame = true},
+    {.size = 2, .tame = true},
+    {.size = 64, .tame = true},
+    {.size = 224, .tame = true},
 };
 
 typedef struct Generator {
@@ -286,7 +289,7 @@ static GPtrArray *make_sample(const OwModel *model, const Recipe *recipe, int64_
 {
     g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)size);
-    Generator generator = {model, recipe, sizes, MAX(size, recipe->least_size), random};
+    Generator generator = {model, recipe, sizes, recipe->size ? recipe->size : size, random};
     choose_sizes(&generator, given);
     g_autoptr(GPtrArray) sample = ow_tensor_array_new(ow_model_count_inputs(model));
     for (size_t i = 0; i < sample->len; i++) {
@@ -347,7 +350,7 @@ static GPtrArray *find_sample(const OwModel *model, const OwProgram *program, in
     g_autoptr(GPtrArray) best = NULL;
     g_autoptr(GError) first_fault = NULL;
     for (const Recipe *recipe = recipes; recipe < recipes + G_N_ELEMENTS(recipes); recipe++) {
-        if ((loops && !recipe->tame) || (best && recipe->least_size))
+        if ((loops && !recipe->tame) || (best && recipe->size))
             continue;
         g_autoptr(GError) fault = NULL;
         g_autoptr(GPtrArray) sample = make_sample(model, recipe, size, given, &fault);
@@ -364,9 +367,10 @@ static GPtrArray *find_sample(const OwModel *model, const OwProgram *program, in
         if (hopeless)
             break;
     }
-    if (!best)
-        g_set_error(error, OW_ERROR,
-                    first_fault->code == OW_ERROR_LIMIT ? OW_ERROR_LIMIT : OW_ERROR_ARGUMENT,
+    if (!best && first_fault->code == OW_ERROR_LIMIT)
+        g_propagate_error(error, g_steal_pointer(&first_fault));
+    else if (!best)
+        g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
                     "the model does not run on generated inputs (%s); give real ones with --input "
                     "or --samples, or their sizes with --shape",
                     first_fault->code == OW_ERROR_CANCELLED ? "a loop does not end"

@@ -109,7 +109,10 @@ static void record_replacement(OwHistory *history, const OwRule *rule, const OwV
 void ow_history_record(OwHistory *history, const OwRewriteEvent *event)
 {
     const OwNode *source = ow_history_get_source(history, event->roots[0]);
-    const OwHistoryEntry entry = {event->rule, event->roots[0]->op->name, source};
+    const bool replaces = event->n_values && event->before[0] && event->after[0];
+    const OwHistoryEntry entry = {event->rule, event->roots[0]->op->name, source,
+                                  replaces ? event->before[0]->id : SIZE_MAX,
+                                  replaces ? event->after[0]->id : SIZE_MAX};
     g_array_append_val(history->entries, entry);
     if (source)
         record_rule(history, source, event->rule);

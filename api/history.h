@@ -12,6 +12,7 @@ typedef struct OwHistoryEntry {
     const OwRule *rule;
     const char *op;       /* Of the node that was replaced. */
     const OwNode *source; /* The original's node that this stemmed from; NULL if unknown. */
+    size_t before, after; /* The ids of the first value that was replaced and of its successor. */
 } OwHistoryEntry;
 
 /* For the rewriting of a clone of `original`, which must outlive it. */

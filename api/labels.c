@@ -17,7 +17,8 @@ const char *ow_node_get_label(const OwNode *node)
 
 const char *ow_value_get_label(const OwValue *value)
 {
-    if (!is_given(value->name) && ow_value_is_op(value, OW_OP_SPARSE_TO_DENSE))
+    while (!is_given(value->name) && value->producer && value->producer->n_in &&
+           value->producer->in[0] && ow_type_is_sparse(&value->producer->in[0]->fact.type))
         value = value->producer->in[0];
     if (is_given(value->name))
         return value->name;
@@ -68,12 +69,27 @@ static bool is_made_up(const char *name)
            !name[strspn(name, "0123456789")];
 }
 
-const char *ow_weight_get_label(const OwValue *weight)
+/* An exporter that renames a layer's weight often leaves its bias alone. */
+static char *find_module_of_bias(const OwNode *product)
+{
+    const OwNode *add = product->n_out ? ow_value_get_first_reader(product->out[0]) : NULL;
+    for (size_t i = 0; add && add->op->id == OW_OP_ADD && i < add->n_in; i++) {
+        const char *name = add->in[i]->name;
+        if (add->in[i]->fact.constant && name && g_str_has_suffix(name, ".bias"))
+            return g_strndup(name, strlen(name) - strlen(".bias"));
+    }
+    return NULL;
+}
+
+char *ow_weight_make_label(const OwValue *weight)
 {
     if (!is_made_up(weight->name))
-        return weight->name;
+        return g_strdup(weight->name);
     const OwNode *reader = ow_value_get_first_reader(weight);
     while (reader && hands_on_weight(reader->op))
         reader = ow_value_get_first_reader(reader->out[0]);
-    return reader && is_given(reader->name) ? reader->name : ow_value_get_label(weight);
+    char *module = reader ? find_module_of_bias(reader) : NULL;
+    if (module)
+        return module;
+    return g_strdup(reader && is_given(reader->name) ? reader->name : ow_value_get_label(weight));
 }

@@ -8,15 +8,15 @@ G_BEGIN_DECLS
 
 /* Its name, else that of its first result, else its operator's. */
 const char *ow_node_get_label(const OwNode *node);
-/* Its name, else that of what it is the dense form of, else its producer's label. */
+/* Its name, else that of the sparse value that it is made from, else its producer's label. */
 const char *ow_value_get_label(const OwValue *value);
 
 /* Whether it is a constant with two axes or more that are longer than 1, or a sparse one. */
 bool ow_value_is_weight(const OwValue *value);
 /* The weight that `value` is, behind any ToDense, dequantisation, cast or change of shape. */
 const OwValue *ow_value_find_weight(const OwValue *value);
-/* Its name, unless an exporter made that up, as in val_47, and its reader has a better one. */
-const char *ow_weight_get_label(const OwValue *weight);
+/* Its name, unless an exporter made that up, as in val_47: then its module's, or its reader's. */
+char *ow_weight_make_label(const OwValue *weight);
 
 /* The first of the nodes that read it, in the order in which they were made; or NULL. */
 OwNode *ow_value_get_first_reader(const OwValue *value);

@@ -1,7 +1,9 @@
 /* The report of a sparsification: weights, arguments and totals, before and after. */
 #include "api/report.h"
-#include "api/cost.h"
+#include "api/amount.h"
 #include "api/labels.h"
+
+#include <math.h>
 
 OwReport *ow_report_new(const OwModel *before, const OwSettings *settings)
 {
@@ -21,49 +23,6 @@ void ow_report_free(OwReport *report)
     ow_model_free(report->after);
     ow_model_free(report->before);
     g_free(report);
-}
-
-static bool is_product(const OwNode *node)
-{
-    return (node->op->traits & OW_TRAIT_PRODUCT) || ow_op_is_sparse_product(node->op);
-}
-
-/* The sparse constant among a node's inputs, else the weight among a product's factors. */
-static const OwValue *find_weight(const OwNode *node)
-{
-    const bool product = is_product(node);
-    const OwValue *found = NULL;
-    for (size_t i = 0; i < node->n_in; i++) {
-        const OwValue *weight = ow_value_find_weight(node->in[i]);
-        if (!weight)
-            continue;
-        if (ow_type_is_sparse(&weight->fact.type) && (product || weight == node->in[i]))
-            return weight;
-        if (product && i < 2 && weight->fact.type.rank >= 2)
-            found = weight;
-    }
-    return found;
-}
-
-GArray *ow_report_list_layers(const OwReport *report)
-{
-    GArray *layers = g_array_new(FALSE, FALSE, sizeof(OwLayer));
-    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(report->after);
-    g_autofree bool *listed = g_new0(bool, report->after->n_values + 1);
-    /* A sparse weight that no product reads is listed once, by any reader, after the others. */
-    for (int products = 1; products >= 0; products--) {
-        for (size_t i = 0; i < nodes->len; i++) {
-            const OwNode *node = nodes->pdata[i];
-            const OwValue *weight = find_weight(node);
-            if (!weight || is_product(node) != products || (!products && listed[weight->id]))
-                continue;
-            listed[weight->id] = true;
-            const OwNode *source = ow_history_get_source(report->history, node);
-            const OwLayer layer = {node, weight, source ? find_weight(source) : NULL};
-            g_array_append_val(layers, layer);
-        }
-    }
-    return layers;
 }
 
 static char *format_shape(const OwType *type)
@@ -94,61 +53,58 @@ static double count_bytes(const OwValue *constant)
     return (double)ow_view_bytes(&constant->fact.constant->view);
 }
 
-/* The dense layer has the original's size, unless several were merged into this one. */
-static void add_layer_costs(json_object *row, const OwLayer *layer)
+/* A dense product's arithmetic is in proportion to its weight's elements, and a sparse one's to its
+ * entries. */
+static void add_layer_costs(json_object *row, const OwLayer *layer, const OwSizeNames *names)
 {
     const OwValue *weight = layer->weight, *original = layer->original ? layer->original : weight;
-    const double elements = count_elements(weight);
-    const double elements_before = MAX(elements, count_elements(original));
-    ow_json_add_number(row, "bytes_before",
-                       elements_before * (double)ow_dtype_size(original->fact.type.dtype));
+    double elements = count_elements(original), bytes = count_bytes(original);
+    for (size_t i = 0; i < layer->guests->len; i++) {
+        elements += count_elements(layer->guests->pdata[i]);
+        bytes += count_bytes(layer->guests->pdata[i]);
+    }
+    if (!layer->original)
+        bytes = elements * (double)ow_dtype_size(weight->fact.type.dtype);
+    ow_json_add_number(row, "bytes_before", bytes);
     ow_json_add_number(row, "bytes_after", count_bytes(weight));
 
     const OwTerm after = ow_node_count_flops(layer->node, false);
-    const OwTerm dense = ow_node_count_flops(layer->node, true);
-    const bool comparable = after.sizes == dense.sizes && !after.entries && elements > 0;
+    const double stored = (double)weight->fact.constant->view.count;
     ow_json_add_number(row, "flops_before",
-                       comparable ? dense.count * elements_before / elements : after.count);
+                       stored > 0 ? round(after.count * elements / stored)
+                                  : ow_node_count_flops(layer->node, true).count);
     ow_json_add_number(row, "flops_after", after.count);
-    ow_json_take_text(row, "flops_per", ow_term_format_sizes(weight->graph->model->symbols, after));
+    ow_json_take_text(row, "flops_per", ow_term_format_sizes(after, names));
 }
 
-/* For each of the original's nodes, how many others were merged into it. */
-static size_t *count_guests(const OwReport *report)
+/* A sparse convolution's weight is flattened, but people know it by its kernel's shape. */
+static const OwValue *shown_weight(const OwLayer *layer)
 {
-    size_t *guests = g_new0(size_t, report->before->n_nodes + 1);
-    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(report->before);
-    for (size_t i = 0; i < nodes->len; i++) {
-        const OwNode *host = ow_history_get_host(report->history, nodes->pdata[i]);
-        if (host && find_weight(nodes->pdata[i]))
-            guests[host->id]++;
-    }
-    return guests;
+    const OwValue *original = layer->original;
+    return original && original->fact.type.rank > 2 &&
+                   count_elements(original) == count_elements(layer->weight)
+               ? original
+               : layer->weight;
 }
 
-static void add_weights(json_object *object, const OwReport *report)
+static void add_weights(json_object *object, const OwReport *report, const OwSizeNames *names)
 {
     json_object *rows = ow_json_add_array(object, "weights");
     g_autoptr(GArray) layers = ow_report_list_layers(report);
-    g_autofree size_t *guests = count_guests(report);
     for (size_t i = 0; i < layers->len; i++) {
         const OwLayer *layer = &g_array_index(layers, OwLayer, i);
         const OwValue *weight = layer->weight;
-        const OwNode *source = ow_history_get_source(report->history, layer->node);
         json_object *row = ow_json_add_object(rows, NULL);
-        ow_json_add_text(row, "name", ow_layer_get_label(layer));
-        ow_json_add_text(row, "consumer", ow_node_get_label(source ? source : layer->node));
-        ow_json_add_int(row, "merged", source ? (int64_t)guests[source->id] : 0);
-        ow_json_take_text(row, "shape", format_shape(&weight->fact.type));
+        ow_json_take_text(row, "name",
+                          ow_weight_make_label(layer->original ? layer->original : weight));
+        ow_json_add_text(row, "consumer",
+                         ow_node_get_label(layer->source ? layer->source : layer->node));
+        ow_json_add_int(row, "merged", layer->guests->len);
+        ow_json_take_text(row, "shape", format_shape(&shown_weight(layer)->fact.type));
         ow_json_add_number(row, "zeros", ow_tensor_get_zero_share(weight->fact.constant));
         ow_json_take_text(row, "format", format_format(&weight->fact.type));
-        add_layer_costs(row, layer);
+        add_layer_costs(row, layer, names);
     }
-}
-
-const char *ow_layer_get_label(const OwLayer *layer)
-{
-    return ow_weight_get_label(layer->original ? layer->original : layer->weight);
 }
 
 /* By value id: the sparse input that a sparse value stems from, or NULL. */
@@ -169,24 +125,24 @@ static const OwValue **trace_arguments(const OwModel *model, const GPtrArray *no
     return roots;
 }
 
-/* The arithmetic is that of the sparse products that read the argument, or what stems from it. */
-static void add_argument_costs(json_object *row, const OwValue *argument, const GPtrArray *nodes,
-                               const OwValue **roots, bool as_dense)
+/* That of the sparse products that read the argument, or what stems from it. */
+static GArray *count_argument_flops(const OwValue *argument, const GPtrArray *nodes,
+                                    const OwValue **roots, bool as_dense)
 {
-    g_autoptr(OwAmount) bytes = ow_amount_new(argument->graph->model, OW_UNIT_BYTES);
-    g_autoptr(OwAmount) flops = ow_amount_new(argument->graph->model, OW_UNIT_FLOPS);
-    ow_amount_add_bytes(bytes, &argument->fact.type, as_dense);
+    GArray *terms = g_array_new(FALSE, FALSE, sizeof(OwTerm));
     for (size_t i = 0; i < nodes->len; i++) {
         const OwNode *node = nodes->pdata[i];
-        if (ow_op_is_sparse_product(node->op) &&
-            (roots[node->in[0]->id] == argument || roots[node->in[1]->id] == argument))
-            ow_amount_add(flops, ow_node_count_flops(node, as_dense));
+        if (!ow_op_is_sparse_product(node->op) ||
+            (roots[node->in[0]->id] != argument && roots[node->in[1]->id] != argument))
+            continue;
+        const OwTerm term = ow_node_count_flops(node, as_dense);
+        g_array_append_val(terms, term);
     }
-    ow_json_add_amount(row, as_dense ? "bytes_before" : "bytes_after", bytes);
-    ow_json_add_amount(row, as_dense ? "flops_before" : "flops_after", flops);
+    return terms;
 }
 
-static void add_arguments(json_object *object, const OwModel *model, const GPtrArray *nodes)
+static void add_arguments(json_object *object, const OwModel *model, const GPtrArray *nodes,
+                          const OwSizeNames *names)
 {
     json_object *rows = ow_json_add_array(object, "arguments");
     g_autofree const OwValue **roots = trace_arguments(model, nodes);
@@ -195,29 +151,33 @@ static void add_arguments(json_object *object, const OwModel *model, const GPtrA
         if (!ow_type_is_sparse(&input->fact.type))
             continue;
         json_object *row = ow_json_add_value(rows, input->name, input);
-        add_argument_costs(row, input, nodes, roots, true);
-        add_argument_costs(row, input, nodes, roots, false);
+        g_autoptr(GArray) before = count_argument_flops(input, nodes, roots, true);
+        g_autoptr(GArray) after = count_argument_flops(input, nodes, roots, false);
+        ow_json_add_bytes(row, "bytes_before", &input->fact.type, true, names);
+        ow_json_add_bytes(row, "bytes_after", &input->fact.type, false, names);
+        ow_json_add_flops(row, "flops_before", before, names);
+        ow_json_add_flops(row, "flops_after", after, names);
     }
 }
 
 static void add_totals(json_object *object, const char *key, const OwModel *model)
 {
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
-    g_autoptr(OwAmount) flops = ow_amount_new(model, OW_UNIT_FLOPS);
+    g_autoptr(OwSizeNames) names = ow_size_names_new(model);
+    g_autoptr(GArray) flops = g_array_new(FALSE, FALSE, sizeof(OwTerm));
     double bytes = 0;
-    int64_t count = 0;
     for (size_t i = 0; i < nodes->len; i++) {
         const OwNode *node = nodes->pdata[i];
-        ow_amount_add(flops, ow_node_count_flops(node, false));
+        const OwTerm term = ow_node_count_flops(node, false);
         if (node->op->id == OW_OP_CONSTANT)
             bytes += count_bytes(node->out[0]);
         else
-            count++;
+            g_array_append_val(flops, term);
     }
     json_object *totals = ow_json_add_object(object, key);
-    ow_json_add_int(totals, "nodes", count);
+    ow_json_add_int(totals, "nodes", flops->len);
     ow_json_add_number(totals, "weight_bytes", bytes);
-    ow_json_add_amount(totals, "flops", flops);
+    ow_json_add_flops(totals, "flops", flops, names);
 }
 
 static int64_t count_sparse_ops(const GPtrArray *nodes)
@@ -253,14 +213,15 @@ json_object *ow_report_to_json(OwReport *report)
 {
     json_object *object = json_object_new_object();
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(report->after);
+    g_autoptr(OwSizeNames) names = ow_size_names_new(report->after);
     ow_json_add_text(object, "model", report->before->origin->path);
     ow_json_add_number(object, "min_sparsity", report->settings.min_sparsity);
     ow_json_add_int(object, "sparse_ops", count_sparse_ops(nodes));
     ow_json_take(object, "densified", ow_report_list_densified(report));
     add_totals(object, "before", report->before);
     add_totals(object, "after", report->after);
-    add_arguments(object, report->after, nodes);
-    add_weights(object, report);
+    add_arguments(object, report->after, nodes, names);
+    add_weights(object, report, names);
     add_rules(object, report->history);
     ow_json_add_unknown_operators(object, nodes);
     if (report->check)

@@ -20,14 +20,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwReport, ow_report_free)
 
 /* A node of the result that multiplies by a weight, or has a sparse one. */
 typedef struct OwLayer {
-    const OwNode *node;
-    const OwValue *weight;
-    const OwValue *original; /* The weight before, if that can be told; else NULL. */
+    const OwNode *node, *source; /* The latter is the original's; NULL if that cannot be told. */
+    const OwValue *weight, *original; /* Theirs. */
+    GPtrArray *guests; /* The original's other weights that were merged into this one. */
 } OwLayer;
 
 /* Of OwLayer, in the order of the report's "weights". */
 GArray *ow_report_list_layers(const OwReport *report);
-const char *ow_layer_get_label(const OwLayer *layer);
+
 json_object *ow_report_to_json(OwReport *report);
 
 /* Why something is dense. Both are sentences without their full stops. */

@@ -1,5 +1,5 @@
 /* The report as one HTML page. All text from the model goes through put's escaping. */
-#include "api/cost.h"
+#include "api/amount.h"
 #include "api/html/html.h"
 #include "api/report.h"
 

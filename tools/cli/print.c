@@ -143,25 +143,31 @@ void table_print(const Table *table)
     }
 }
 
-/* Three digits, and the first of `units` or the one for that power of 1000. */
-static Figure format_scaled(double number, const char *const units[7])
+/* Divides by 1000 until at most three digits come before the point, and returns the prefix. */
+static const char *scale(double *number)
 {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
     size_t power = 0;
-    for (; number >= 999.5 && power < 6; power++)
-        number /= 1000;
-    Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.3g%s", number, units[power]);
-    return figure;
+    for (; *number >= 999.5 && power + 1 < G_N_ELEMENTS(prefixes); power++)
+        *number /= 1000;
+    return prefixes[power];
 }
 
 Figure format_bytes(double bytes)
 {
-    return format_scaled(bytes, (const char *[]){" B", " kB", " MB", " GB", " TB", " PB", " EB"});
+    const char *prefix = scale(&bytes);
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.*f %sB", *prefix && bytes < 99.95, bytes,
+               prefix);
+    return figure;
 }
 
 Figure format_count(double count)
 {
-    return format_scaled(count, (const char *[]){"", "k", "M", "G", "T", "P", "E"});
+    const char *prefix = scale(&count);
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.3g%s", count, prefix);
+    return figure;
 }
 
 Figure format_share(double share)

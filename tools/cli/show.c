@@ -45,7 +45,7 @@ void show_generated(json_object *result)
     const size_t count = get_length(result, "generated");
     for (size_t i = 0; i < count; i++) {
         json_object *row = get_item(result, "generated", i);
-        say("%s%s %s", i ? ", " : "Generated random inputs: ", get_text(row, "name"),
+        say("%s%s %s", i ? ", " : "Random inputs were generated: ", get_text(row, "name"),
             get_text(row, "type"));
     }
     say("%s", count ? ".\n" : "");

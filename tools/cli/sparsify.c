@@ -128,7 +128,7 @@ static void show_weights(json_object *result)
     for (size_t i = 0; i < count; i++) {
         json_object *row = get_item(result, "weights", i);
         if (get_number(row, "merged") > 0)
-            table_add(table, "%s +%.0f", get_text(row, "name"), get_number(row, "merged"));
+            table_add(table, "%s (+%.0f)", get_text(row, "name"), get_number(row, "merged"));
         else
             table_add(table, "%s", get_text(row, "name"));
         table_add(table, "%s", get_text(row, "shape"));
@@ -204,9 +204,21 @@ static void show_verdict(json_object *result)
     else if (most_zeros >= get_number(result, "min_sparsity"))
         say("Nothing became sparse. 'openwork explain' tells why no rule takes the weights.\n");
     else
-        say("Nothing to gain: no weight is %s zeros (the most is %s), and no input is declared "
+        say("Nothing to gain: no weight is %.3g%% zeros (the most is %s), and no input is declared "
             "sparse.\nPrune the model, or name a sparse input with --arg NAME=csr.\n",
-            format_share(get_number(result, "min_sparsity")).text, format_share(most_zeros).text);
+            100 * get_number(result, "min_sparsity"), format_share(most_zeros).text);
+}
+
+static void show_culprit(json_object *check)
+{
+    say("The first difference is at node '%s' (%s), rewritten by rule '%s'.\n",
+        get_text(check, "node"), get_text(check, "op"), get_text(check, "rule"));
+    if (get_number(check, "rounding") > 0)
+        say("It is only rounding there, which later nodes magnify, as quantisation does. Allow for "
+            "that with\n--rtol and --atol, or check the other rules with --disable-rule %s.\n",
+            get_text(check, "rule"));
+    else
+        say("--disable-rule %s turns that rule off.\n", get_text(check, "rule"));
 }
 
 static void show_check(json_object *check)
@@ -224,10 +236,7 @@ static void show_check(json_object *check)
     }
     say("Check failed on sample %.0f: %s.\n", samples, get_text(check, "difference"));
     if (get(check, "rule"))
-        say("The first difference is at node '%s' (%s), rewritten by rule '%s'.\n"
-            "--disable-rule %s turns that off; --rtol and --atol allow for rounding.\n",
-            get_text(check, "node"), get_text(check, "op"), get_text(check, "rule"),
-            get_text(check, "rule"));
+        show_culprit(check);
     else if (get_number(check, "agrees_on_reference") > 0)
         say("No rule is at fault: the result agrees with --backend reference.\n");
     else
