@@ -64,6 +64,9 @@ static void note_obstacle(Check *check, const char *reason, bool ran)
 static void try_case(Check *check, int attempt)
 {
     const OwExample *example = choose_example(check->rule, attempt);
+    /* One that spells its results out is the same case every time. */
+    if (example && example->expected && check->agreed && (size_t)attempt > check->rule->n_examples)
+        return;
     g_autoptr(GError) error = NULL;
     g_autoptr(OwRuleCase) test =
         make_case(check, example, make_dice(check, attempt, MAX_SIZE), &error);

@@ -163,9 +163,9 @@ static void show_check(json_object *result)
             show_fault(row);
     }
     const double passed = get_number(result, "passed");
-    say("%.0f rule%s passed, %.0f failed, %.0f unchecked; %s cases agreed.\n", passed,
+    say("%.0f rule%s passed, %.0f failed, %.0f unchecked; %s case%s agreed.\n", passed,
         plural(passed), get_number(result, "failed"), get_number(result, "unchecked"),
-        format_count(cases).text);
+        format_count(cases).text, plural(cases));
 }
 
 const Command rules_check_command = {

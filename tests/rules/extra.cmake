@@ -1,0 +1,1 @@
+add_dependencies(rules_test openwork)
