@@ -421,8 +421,7 @@ TEST(Lint, FindsRulesThatNeverFire)
     for (const Case &c : cases) {
         g_autoptr(GPtrArray) found = ow_rule_set_find_dead_rules(load(file_of(c.text)).get());
         ASSERT_EQ(found->len, !c.expected.empty()) << c.text;
-        if (found->len > 0)
-            EXPECT_THAT(static_cast<char *>(found->pdata[0]), HasSubstr(c.expected));
+        EXPECT_THAT(found->len ? static_cast<char *>(found->pdata[0]) : "", HasSubstr(c.expected));
     }
 }
 
