@@ -10,7 +10,12 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_VALUE_BYTES = 1 << 24, MAX_SHRUNK_ELEMENTS = 256, MAX_POLLS = 1 << 20 };
+enum {
+    MAX_VALUE_BYTES = 1 << 24,
+    MAX_SHRUNK_ELEMENTS = 256,
+    MAX_POLLS = 1 << 20,
+    MAX_FOLLOWING = 200
+};
 
 OwRuleCase *ow_rule_case_new(OwModel *model)
 {
@@ -213,7 +218,7 @@ static bool compare(OwTrial *trial, const OwRuleCase *test, const OwRule *rule)
 static bool check_formats(OwTrial *trial, OwRuleSet *rules, const OwRule *rule)
 {
     g_autoptr(OwModel) model = ow_model_clone(trial->rewritten);
-    const OwRewriteOptions options = {.phase = OW_PHASE_SPARSIFY};
+    const OwRewriteOptions options = {.phase = OW_PHASE_SPARSIFY, .max_rewrites = MAX_FOLLOWING};
     if (!ow_rewrite(model, rules, &options, NULL, NULL))
         return true;
     for (size_t i = 0; i < MIN(rule->promised->n_args, model->output_names->len); i++) {
@@ -236,6 +241,14 @@ OwTrial ow_rule_case_try(const OwRuleCase *test, OwRuleSet *rules, const OwRule 
         (!rule->promised || check_formats(&trial, rules, rule)))
         trial.outcome = OW_TRIAL_AGREES;
     return trial;
+}
+
+bool ow_rule_case_finishes(const OwRuleCase *test, OwRuleSet *rules, const OwRule *rule,
+                           OwError **error)
+{
+    g_autoptr(OwModel) model = ow_model_clone(test->model);
+    const OwRewriteOptions options = {.phase = rule->phase, .min_sparsity = 0.5};
+    return ow_rewrite(model, rules, &options, NULL, error);
 }
 
 /* Shrinking. */

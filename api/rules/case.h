@@ -46,6 +46,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OwTrial, ow_trial_clear)
 /* Applies `rule` once, and compares what the graph computes before and after. */
 OwTrial ow_rule_case_try(const OwRuleCase *test, OwRuleSet *rules, const OwRule *rule);
 
+/* Runs the rule's whole phase, in which it may loop with itself or with others. */
+bool ow_rule_case_finishes(const OwRuleCase *test, OwRuleSet *rules, const OwRule *rule,
+                           OwError **error);
+
 /* Makes the inputs of a case that differs as plain as they can be while it still does. */
 void ow_rule_case_shrink(OwRuleCase *test, OwRuleSet *rules, const OwRule *rule);
 /* How much a reader has to take in. */

@@ -11,6 +11,7 @@ enum {
     USERS_FACTOR = 4,       /* A user has few rules, and has not yet tested them in other ways. */
     ATTEMPTS_PER_CASE = 12,
     MIN_ATTEMPTS = 1500, /* Before a variant that has not fired is given up. */
+    LOOP_CASES = 10,     /* So many cases also go through the whole phase. */
     SHRINK_ATTEMPTS = 2000,
 };
 
@@ -27,6 +28,7 @@ typedef struct Check {
     char *obstacle;    /* Why the most promising case could not be used. */
     bool obstacle_ran; /* The rule fired on that one. */
     OwRuleCase *counterexample;
+    OwError *endless; /* Why the whole phase fails on the counterexample, if that is its fault. */
     Verdict verdict;
 } Check;
 
@@ -81,7 +83,9 @@ static void try_case(Check *check, int attempt)
     check->agreed += trial.outcome == OW_TRIAL_AGREES;
     if (example && trial.outcome >= OW_TRIAL_AGREES)
         check->examples_fired[example - check->rule->examples] = true;
-    if (trial.outcome == OW_TRIAL_DIFFERS)
+    const bool early = trial.outcome == OW_TRIAL_AGREES && check->agreed <= LOOP_CASES;
+    if (trial.outcome == OW_TRIAL_DIFFERS ||
+        (early && !ow_rule_case_finishes(test, check->rules, check->rule, &check->endless)))
         check->counterexample = g_steal_pointer(&test);
 }
 
@@ -119,7 +123,8 @@ static Verdict check_variant(Check *check, int cases)
             break;
         try_case(check, attempt);
         if (check->counterexample) {
-            shrink(check, attempt);
+            if (!check->endless)
+                shrink(check, attempt);
             return FAILED;
         }
     }
@@ -148,12 +153,14 @@ static void describe_failure(json_object *row, const Check *check)
     const OwRuleCase *test = check->counterexample;
     const OwModel *model = test->model;
     g_auto(OwTrial) trial = ow_rule_case_try(test, check->rules, check->rule);
-    ow_json_add_text(row, "reason", trial.reason);
+    ow_json_add_text(row, "reason", check->endless ? check->endless->message : trial.reason);
     json_object *example = ow_json_add_object(row, "counterexample");
     ow_json_take_text(example, "before", ow_model_to_text_full(model, OW_TEXT_NO_NODE_NAMES, NULL));
     if (trial.rewritten)
         ow_json_take_text(example, "after",
                           ow_model_to_text_full(trial.rewritten, OW_TEXT_NO_NODE_NAMES, NULL));
+    if (check->endless)
+        return;
     add_tensors(example, "inputs", test->inputs, model, NULL);
     add_tensors(example, "expected", trial.expected, model, model->output_names);
     add_tensors(example, "actual", trial.actual, model, model->output_names);
@@ -231,6 +238,7 @@ static Verdict check_rule(OwRuleSet *rules, OwRule *const *variants, size_t coun
     for (size_t i = 0; i < count; i++) {
         describe_check(ow_json_add_object(rows, NULL), &checks[i]);
         g_free(checks[i].obstacle);
+        g_clear_error(&checks[i].endless);
         ow_rule_case_free(checks[i].counterexample);
     }
     return tally[FAILED]                                        ? FAILED

@@ -228,7 +228,7 @@ TEST(Errors, SayWhatIsWrongWithAnExpression)
         {"Relu(x)", "rnak(x)", "unknown function 'rnak'; did you mean 'rank'?"},
         {"Relu(x)", "rank(x, x)", "rank takes 1 argument, not 2"},
         {"Relu(x)", "max(x...)", "max is not an operator"},
-        {"Relu(x)", "a.B(x)", "unknown operator 'a.B'; declare it"},
+        {"Relu(x)", "acme.Foo(x)", "unknown operator 'acme.Foo'; declare it"},
         {"Relu(x)", "If(x)", "cannot emit If"},
         {"Relu(x)", "x, x", "the match has 1 result, but the emit has 2"},
         {"Relu(x)", "(a, b) = Neg(x); a", "Neg has at most 1 result, not 2"},

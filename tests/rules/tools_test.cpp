@@ -42,7 +42,9 @@ Outcome run_on_examples(const string &line)
 Outcome check(const string &rule, const string &options = "")
 {
     const TempDir folder;
-    folder.write("r.xml", "<rules phase='sparsify'><rule name='r'" + rule + "</rule></rules>");
+    folder.write("r.xml", "<rules phase='sparsify'><function name='minus(a, b)'>-b + a</function>"
+                          "<rule name='r'" +
+                              rule + "</rule></rules>");
     return run_in(folder.path(), "openwork rules check r.xml" + options);
 }
 
@@ -84,7 +86,7 @@ TEST(RulesCheck, FindsTheFaultsThatHideInCorners)
                                  "sparse.WithValues(x, Expand(const(1, bool), Shape(v)))")},
         {"empty rows", finite + rule_of("ReduceMax(x: csr<f32>[m, k], [1])",
                                         "sparse.Pool(x, Expand(0.0, [k, 1]), op='max')")},
-        {"size 0", finite + rule_of("ReduceMean(x: <f32>[n] * 0)", "Reshape(0.0, [1])")},
+        {"size 0", rule_of("ReduceProd(x: <i64>[n] * 0)", "[0]")},
         {"broadcasting",
          finite + rule_of("Mul(s: csr, x: dense)",
                           "sparse.WithValues(s, sparse.Values(s) * sparse.Sample(s, x))")},
@@ -92,7 +94,8 @@ TEST(RulesCheck, FindsTheFaultsThatHideInCorners)
         {"a fill", rule_of("Neg(s: csr fill c)", "sparse.WithValues(s, -sparse.Values(s))")},
         {"permutations", rule_of("Transpose(Transpose(x: [n, n, n], perm=p), perm=p)", "x")},
         {"the second root", rule_of("Sin(x); Cos(x)", "Sin(x), Sin(x)")},
-        {"a format", "><signature>Neg(csr) -> coo</signature><use>Neg</use>"},
+        {"a format", "><signature>Sub(csr, dense) -> csr</signature><use>minus</use>"},
+        {"a loop", rule_of("a + b", "b + a")},
         {"an expectation",
          rule_of("a.Twice(x)", "x * x", "<example expect='[4, 6]'>x = [2, 3]</example>")},
     };
