@@ -123,19 +123,35 @@ static bool holds(const OwTensor *tensor, int class)
     return fpclassify(view->type.fill) == class;
 }
 
-/* What a rule that assumes finite values may change is an absent entry times an infinity or NaN, or
- * divided by 0. In the original, all of those are NaN. */
-static bool meets_nan(const OwRuleCase *test)
+/* Whether `test` is true of a result of some node of the original. */
+static bool has_result(const OwRuleCase *original,
+                       bool (*test)(const OwNode *node, const OwTensor *result))
 {
-    g_autoptr(OwModel) model = ow_model_clone(test->model);
+    g_autoptr(OwModel) model = ow_model_clone(original->model);
+    ow_model_clear_outputs(model);
     for (OwNode *node = model->graph->first; node; node = node->next)
         for (size_t i = 0; i < node->n_out; i++)
             ow_model_add_output(model, "", node->out[i]);
-    g_autoptr(GPtrArray) values = run(model, test->inputs, NULL);
-    for (guint i = 0; values && i < values->len; i++)
-        if (holds(values->pdata[i], FP_NAN))
+    g_autoptr(GPtrArray) outputs = run(model, original->inputs, NULL);
+    for (guint i = 0; outputs && i < outputs->len; i++)
+        if (test(model->graph->results->in[i]->producer, outputs->pdata[i]))
             return true;
     return false;
+}
+
+/* What a rule that assumes finite values may change is an absent entry times an infinity or NaN, or
+ * divided by 0. In the original, all of those are NaN. */
+static bool has_nan(G_GNUC_UNUSED const OwNode *node, const OwTensor *result)
+{
+    return holds(result, FP_NAN);
+}
+
+/* A node whose result is empty is not run, so its indices may well be out of range. */
+static bool skips_indices(const OwNode *node, const OwTensor *result)
+{
+    const char *name = node->op->name;
+    return ow_type_count(&result->view.type) == 0 &&
+           (g_str_has_prefix(name, "Gather") || g_str_has_prefix(name, "Scatter"));
 }
 
 static OwRewriteOptions get_options(const OwRule *rule)
@@ -167,10 +183,12 @@ static bool run_both(OwTrial *trial, const OwRuleCase *test)
     g_autoptr(GError) error = NULL;
     if (!test->expected && !(trial->expected = run(test->model, test->inputs, &error)))
         return conclude(trial, OW_TRIAL_INVALID, "%s", error->message);
-    if (!(trial->actual = run(trial->rewritten, test->inputs, &error)))
-        return conclude(trial,
-                        error->code == OW_ERROR_UNSUPPORTED ? OW_TRIAL_INVALID : OW_TRIAL_DIFFERS,
+    if (!(trial->actual = run(trial->rewritten, test->inputs, &error))) {
+        const bool excused = error->code == OW_ERROR_UNSUPPORTED ||
+                             (error->code == OW_ERROR_RUN && has_result(test, skips_indices));
+        return conclude(trial, excused ? OW_TRIAL_INVALID : OW_TRIAL_DIFFERS,
                         "what it emits does not run: %s", error->message);
+    }
     if (!test->expected)
         return true;
     if (test->expected->n_args != trial->actual->len)
@@ -203,7 +221,7 @@ static bool compare(OwTrial *trial, const OwRuleCase *test, const OwRule *rule)
             return conclude(trial, OW_TRIAL_INVALID, "%s", error->message);
         if (!difference)
             continue;
-        const bool nan = meets_nan(test) ||
+        const bool nan = has_result(test, has_nan) ||
                          (holds(expected, FP_INFINITE) && holds(trial->actual->pdata[i], FP_NAN));
         if (nan && rule->assumes_finite)
             return conclude(trial, OW_TRIAL_INVALID, "the values are not finite");

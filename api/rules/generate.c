@@ -412,6 +412,9 @@ static bool evaluate(Generator *g, Attempt *attempt, OwTensor **results, size_t 
             continue;
         if (!(tensors[i] = inputs->items[i]->tensor))
             return true;
+        if (ow_op_input_class(attempt->op, i) == 'I' &&
+            ow_dtype_is_float(tensors[i]->view.type.dtype))
+            return ow_fail(error, OW_ERROR_MODEL, "indices and sizes are integers");
         if (needs_dense(attempt, i) && ow_type_is_sparse(&tensors[i]->view.type))
             tensors[i] =
                 take_operand(g, NULL, ow_tensor_convert(tensors[i], OW_DENSE, NULL, NULL), true)
