@@ -369,8 +369,6 @@ bool ow_infer_sparse_reduce(const OwInfer *infer, OwError **error)
         int64_t axis = axes[i];
         if (!ow_normalize_axis(&axis, s->rank, error))
             return false;
-        if (finds && s->dims[axis] == 0)
-            return ow_infer_refuse(infer, "an axis that is not empty", error);
         reduced[axis] = true;
     }
     OwDim dims[OW_MAX_RANK];

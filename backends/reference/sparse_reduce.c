@@ -232,6 +232,8 @@ bool ow_run_sparse_reduce(OwCall *call, OwOpId id G_GNUC_UNUSED)
 
     const bool highest = g_str_has_suffix(op, "max");
     if (g_str_has_prefix(op, "arg")) {
+        if (r.length == 0)
+            return ow_kernel_fail(call, OW_ERROR_RUN, "finds no index on an empty axis");
         write_indices(&r, axes[0], highest, ow_attrs_get_int(attrs, "last") != 0, out->data);
         return true;
     }

@@ -146,9 +146,8 @@ static OwOutcome loop_bags(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError
         row->fact.type.rank != 1 || !holds_only(operand(row, 1), 0) ||
         !match_rows(&bags, operand(row, 0)))
         return OW_DECLINED;
-    /* The weights of a repeated id add up before they meet an infinity in its row. */
     const char *emit = emit_for(row->producer->op->id, &bags);
-    if (!emit || (bags.weights && ow_rewrite_get_options(rewrite)->strict))
+    if (!emit)
         return OW_DECLINED;
 
     ow_rewrite_bind_value(rewrite, "trips", loop->in[0]);
@@ -164,6 +163,8 @@ void ow_sparsify_add_bag_rules(OwRuleSet *rules)
     OwRule *rule = ow_rule_set_add_native(
         rules, OW_PHASE_SPARSIFY, "loop-bags", "Loop", 0, loop_bags, NULL,
         "A Loop that reduces one bag of rows on each trip is a sparse product.");
+    /* The weights of a repeated id add up before they meet an infinity in its row. */
+    rule->assumes_finite = true;
     ow_rule_set_add_example(
         rules, rule,
         "graph(table: f32[5,3], w: f32[6], spare: i64[]) {"

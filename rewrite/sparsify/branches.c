@@ -2,6 +2,7 @@
  * not, what reads them moves into the branches, each of which then has its own version. */
 #include "ir/sparse.h"
 #include "rewrite/sparsify/control.h"
+#include "rewrite/sparsify/uniform.h"
 
 /* The most nodes that are copied into both branches for one result. */
 enum { MAX_SUNK = 64 };

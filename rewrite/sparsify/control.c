@@ -6,18 +6,6 @@ OwValue *ow_value_behind_to_dense(OwValue *value)
     return ow_value_is_op(value, OW_OP_SPARSE_TO_DENSE) ? value->producer->in[0] : NULL;
 }
 
-bool ow_value_is_zero_matrix(const OwValue *value)
-{
-    if (value->fact.type.rank < 2 || ow_type_is_sparse(&value->fact.type))
-        return false;
-    if (value->fact.constant)
-        return ow_tensor_count_nonzeros(value->fact.constant) == 0;
-    if (!ow_value_is_op(value, OW_OP_CONSTANT_OF_SHAPE))
-        return false;
-    OwTensor *element = ow_attrs_get_tensor(&value->producer->attrs, "value");
-    return !element || ow_tensor_count_nonzeros(element) == 0;
-}
-
 OwFormat ow_format_for_any_pattern(const OwType *type)
 {
     return type->format == OW_BSR || type->format == OW_DENSE ? OW_CSR : type->format;

@@ -11,8 +11,6 @@ void ow_sparsify_add_loop_rules(OwRuleSet *rules);
 
 /* The sparse value that `value` is the ToDense of; else NULL. */
 OwValue *ow_value_behind_to_dense(OwValue *value);
-/* Whether `value` is a dense matrix, or batch of them, that is known to be all zeros. */
-bool ow_value_is_zero_matrix(const OwValue *value);
 /* The format that can hold any pattern of a value like `type`. */
 OwFormat ow_format_for_any_pattern(const OwType *type);
 /* `value`, dense or sparse, in that sparse format; made in `graph` if it has another. */

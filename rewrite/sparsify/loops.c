@@ -4,6 +4,7 @@
  * carried values. Only the rules can tell, so they are tried on a copy of the body, in which every
  * candidate is sparse; those that come out dense are dropped, until none does. */
 #include "rewrite/sparsify/control.h"
+#include "rewrite/sparsify/uniform.h"
 
 /* Trials multiply when loops nest. */
 enum { MAX_TRIAL_DEPTH = 4 };

@@ -7,6 +7,7 @@
 #include "rewrite/sparsify/channels.h"
 #include "rewrite/sparsify/control.h"
 #include "rewrite/sparsify/lowering.h"
+#include "rewrite/sparsify/uniform.h"
 
 bool ow_sparsify_add_rules(OwRuleSet *rules, OwError **error)
 {
@@ -15,6 +16,7 @@ bool ow_sparsify_add_rules(OwRuleSet *rules, OwError **error)
     ow_sparsify_add_lowering_rules(rules);
     ow_sparsify_add_channel_rules(rules);
     ow_sparsify_add_bag_rules(rules);
+    ow_sparsify_add_uniform_rules(rules);
     ow_sparsify_add_if_rules(rules);
     ow_sparsify_add_loop_rules(rules);
     return true;

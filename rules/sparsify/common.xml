@@ -11,6 +11,7 @@
   <function name="as_scalar(x)">x if rank(x) == 0 else Reshape(x, [])</function>
   <function name="as_vector(x)">x if rank(x) == 1 else Reshape(x, [-1])</function>
   <function name="with_sizes(x, sizes)">x if proved(shape(x) == sizes) else Reshape(x, sizes, allowzero=1)</function>
+  <function name="numbers(k)">value(as_vector(k))</function>
 
   <function name="as_type(x, t)">x if dtype(x) == t else Cast(x, to=t)</function>
   <function name="as_coo(s)">s if format(s) == "coo" else sparse.Convert(s, format="coo")</function>

@@ -114,7 +114,7 @@
       ScatterElements(base: [batch, n, width], Expand(to: [1, edges, 1], sizes),
                       Gather(x: dense[batch, m, width], from: [edges], axis=a), axis=b, reduction="add")
     </match>
-    <where>is_float(x) and axis(a, 3) == 1 and axis(b, 3) == 1</where>
+    <where>is_float(x) and not is_float(to) and axis(a, 3) == 1 and axis(b, 3) == 1</where>
     <emit>base + sparse.MatMul(adjacency(like(1, x), base, to, x, from, 1, "add"), x)</emit>
     <example>base: [2, 3, 2]; to = [[[2], [0], [2]]]; sizes = [2, 3, 2]; x: [2, 4, 2]; from = [1, -1, 1]; a = 1; b = -2</example>
   </rule>
@@ -125,7 +125,7 @@
                       Gather(x: dense[batch, m, width], from: [edges], axis=a) * w: [lead..., edges, 1], axis=b,
                       reduction="add")
     </match>
-    <where>is_float(x) and axis(a, 3) == 1 and axis(b, 3) == 1 and product(lead) == 1</where>
+    <where>is_float(x) and not is_float(to) and axis(a, 3) == 1 and axis(b, 3) == 1 and product(lead) == 1</where>
     <emit>base + sparse.MatMul(adjacency(as_vector(w), base, to, x, from, 1, "add"), x)</emit>
     <example>
       base: [2, 3, 2]; to = [[[2], [0], [2]]]; sizes = [2, 3, 2]; x: [2, 4, 2]; from = [1, -1, 1]; a = 1; b = -2; w: [3, 1]

@@ -76,10 +76,4 @@
                      format=to)
     </emit>
   </rule>
-
-  <rule name="no-nonzeros" shared="allow" doc="A tensor of zeros has no entries.">
-    <match>sparse.FromDense(z = ConstantOfShape(sizes, value=v?), format=to)</match>
-    <where>not any(Cast(v, to=bool)) if present(v) else true</where>
-    <emit>sparse.FromCoo(like(0, z), sizes, [const([], i64) for a in range(rank(z))]..., format=to)</emit>
-  </rule>
 </rules>

@@ -2,7 +2,7 @@
 <!-- Reductions and Softmax, in which absent entries count as the fill. -->
 <rules phase="sparsify">
   <function name="reduced_axes(s, axes, noop)">
-    given = [axis(a, rank(s)) for a in value(axes)] if present(axes) else [];
+    given = [axis(a, rank(s)) for a in numbers(axes)] if present(axes) else [];
     given if len(given) > 0 or noop != 0 else range(rank(s))
   </function>
 

@@ -49,8 +49,8 @@
     <emit>
       pairs = range(2 * rank(s));
       apart = sparse.Reshape(as_coo(s), [1 if i % 2 == 0 else shape(s)[i // 2] for i in pairs], allowzero=1);
-      tiles = sparse.Expand(apart, [value(repeats)[i // 2] if i % 2 == 0 else 1 for i in pairs]);
-      sparse.Reshape(tiles, [value(repeats)[a] * shape(s)[a] for a in range(rank(s))], allowzero=1)
+      tiles = sparse.Expand(apart, [numbers(repeats)[i // 2] if i % 2 == 0 else 1 for i in pairs]);
+      sparse.Reshape(tiles, [numbers(repeats)[a] * shape(s)[a] for a in range(rank(s))], allowzero=1)
     </emit>
     <example>s: [3, 4]; repeats = [2, 3]</example>
   </rule>
@@ -81,10 +81,10 @@
 
   <rule name="pad" doc="Padding with the fill shifts the entries.">
     <match>y = Pad(s: sparse fill c, pads: const, with?: scalar, axes?: const)</match>
-    <where>min([0, value(pads)...]) == 0 and (all(Equal(c, with)) if present(with) else fill(s) == 0)</where>
+    <where>min([0, numbers(pads)...]) == 0 and (all(Equal(c, with)) if present(with) else fill(s) == 0)</where>
     <emit>
-      padded = [axis(a, rank(s)) for a in value(axes)] if present(axes) else range(rank(s));
-      at = [coordinates(s, a) + (value(pads)[index(padded, a)] if a in padded else 0) for a in range(rank(s))];
+      padded = [axis(a, rank(s)) for a in numbers(axes)] if present(axes) else range(rank(s));
+      at = [coordinates(s, a) + (numbers(pads)[index(padded, a)] if a in padded else 0) for a in range(rank(s))];
       t = sparse.FromCoo(sparse.Values(s), shape(y), at..., format=format_like(s, shape(y)));
       sparse.WithValues(t, sparse.Values(t), fill=c)
     </emit>

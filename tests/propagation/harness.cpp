@@ -1,35 +1,12 @@
 #include "harness.hpp"
 
 #include "ir/sparse.h"
+#include "ir/text.h"
 #include "rewrite/sparsify/sparsify.h"
 #include "runtime/runtime.h"
 
-#include <stdexcept>
-
 namespace
 {
-
-// Passes for an `OwError **`, and throws at the end of the statement if that was set.
-class Throwing
-{
-  public:
-    ~Throwing() noexcept(false) // NOLINT(bugprone-exception-escape)
-    {
-        if (!error)
-            return;
-        const std::string message = error->message;
-        g_error_free(error);
-        throw std::runtime_error(message);
-    }
-
-    operator OwError **()
-    {
-        return &error;
-    }
-
-  private:
-    OwError *error = nullptr;
-};
 
 std::string take(char *text)
 {
@@ -40,26 +17,20 @@ std::string take(char *text)
 
 OwRuleSet *shipped_rules()
 {
-    static const std::shared_ptr<OwRuleSet> rules(ow_rule_set_new_shipped(Throwing()),
-                                                  ow_rule_set_unref);
+    static const RuleSet rules(or_throw(ow_rule_set_new_shipped), ow_rule_set_unref);
     return rules.get();
 }
 
 } // namespace
 
-Model parse_model(const std::string &text)
-{
-    return {ow_model_new_from_text(text.data(), text.size(), Throwing()), ow_model_free};
-}
-
 Tensor parse_tensor(const std::string &text)
 {
-    return {ow_tensor_new_from_text(text.c_str(), Throwing()), ow_tensor_unref};
+    return {or_throw(ow_tensor_new_from_text, text.c_str()), ow_tensor_unref};
 }
 
 Tensor convert(const Tensor &tensor, OwFormat format)
 {
-    return {ow_tensor_convert(tensor.get(), format, nullptr, Throwing()), ow_tensor_unref};
+    return {or_throw(ow_tensor_convert, tensor.get(), format, nullptr), ow_tensor_unref};
 }
 
 std::string to_text(const Model &model)
@@ -79,25 +50,26 @@ Model sparsify(const Model &model, const std::vector<std::string> &formats, bool
         OwFormat format = OW_DENSE;
         ow_format_from_name(formats[i].c_str(), &format);
         auto *argument = static_cast<OwValue *>(copy->graph->arguments->pdata[i]);
-        ow_sparsify_declare_argument(argument, format, Throwing());
+        or_throw(ow_sparsify_declare_argument, argument, format);
     }
-    const OwRewriteOptions options{.phase = OW_PHASE_SPARSIFY, .strict = strict, .min_sparsity = 0.5};
-    ow_rewrite(copy.get(), shipped_rules(), &options, nullptr, Throwing());
-    ow_sparsify_finish(copy.get(), false, Throwing());
-    ow_model_verify(copy.get(), Throwing());
+    const OwRewriteOptions options{
+        .phase = OW_PHASE_SPARSIFY, .strict = strict, .min_sparsity = 0.5};
+    or_throw(ow_rewrite, copy.get(), shipped_rules(), &options, nullptr);
+    or_throw(ow_sparsify_finish, copy.get(), false);
+    or_throw(ow_model_verify, copy.get());
     return copy;
 }
 
 Tensors run(const Model &model, const Tensors &inputs, const char *backend, bool strict)
 {
     const OwProgramOptions options{OW_OPTIONS_VERSION, backend, 1, 0, strict};
-    const std::shared_ptr<OwProgram> program(ow_program_new(model.get(), &options, Throwing()),
+    const std::shared_ptr<OwProgram> program(or_throw(ow_program_new, model.get(), &options),
                                              ow_program_free);
     const std::shared_ptr<OwRunner> runner(ow_runner_new(program.get()), ow_runner_free);
     std::vector<OwTensor *> sample, results(ow_model_count_outputs(model.get()));
     for (const Tensor &input : inputs)
         sample.push_back(input.get());
-    ow_runner_execute(runner.get(), sample.data(), results.data(), Throwing());
+    or_throw(ow_runner_execute, runner.get(), sample.data(), results.data());
     Tensors outputs;
     for (OwTensor *result : results)
         outputs.emplace_back(result, ow_tensor_unref);
@@ -116,7 +88,7 @@ size_t count_nodes(const Model &model, OwOpId id)
 std::string difference(const Tensor &actual, const Tensor &expected, double tolerance)
 {
     if (actual->view.type.format != OW_DENSE) {
-        const Tensor canonical(ow_sparse_canonicalize(actual.get(), Throwing()), ow_tensor_unref);
+        const Tensor canonical(or_throw(ow_sparse_canonicalize, actual.get()), ow_tensor_unref);
         if (canonical != actual)
             return "the entries are not sorted and distinct";
     }
@@ -124,7 +96,7 @@ std::string difference(const Tensor &actual, const Tensor &expected, double tole
         return "the element types differ";
     const OwTolerance within{0, tolerance};
     char *sentence = nullptr;
-    ow_tensor_compare(convert(actual, OW_DENSE).get(), convert(expected, OW_DENSE).get(), &within,
-                      &sentence, Throwing());
+    or_throw(ow_tensor_compare, convert(actual, OW_DENSE).get(), convert(expected, OW_DENSE).get(),
+             &within, &sentence);
     return take(sentence);
 }

@@ -36,9 +36,10 @@ std::string find_fault(const RandomGraph &graph, std::string &log, Tally &tally)
     tally.never_dense += count_nodes(sparse, OW_OP_SPARSE_TO_DENSE) == 0;
 
     // One backend runs the model as it comes back from a file.
-    for (const auto &[backend, model] : {std::pair{"reference", sparse}, {"cpu", parse_model(text)}}) {
+    const Model reread = parse_model(text);
+    for (const auto &[backend, model] : {std::pair{"reference", &sparse}, {"cpu", &reread}}) {
         log += std::string("on ") + backend + "\n";
-        const Tensors actual = run(model, inputs, backend, graph.strict);
+        const Tensors actual = run(*model, inputs, backend, graph.strict);
         for (size_t i = 0; i < expected.size(); i++) {
             const std::string fault = difference(actual[i], expected[i], graph.tolerance);
             if (!fault.empty())

@@ -95,7 +95,8 @@ class Generator
         Words results{values.back().name};
         if (chance(30))
             results.push_back(define("Identity(" + pick(values).name + ")"));
-        graph.text = cat("graph(", join(arguments), ") {\n", body, "return ", join(results), "\n}\n");
+        graph.text =
+            cat("graph(", join(arguments), ") {\n", body, "return ", join(results), "\n}\n");
         graph.tolerance = largest * (type == "f32" ? 1e-4 : 1e-10);
         return graph;
     }
@@ -164,8 +165,8 @@ class Generator
         return name;
     }
 
-    std::string declare(const std::string &dtype, const std::string &dims, const std::string &format,
-                        const std::string &input)
+    std::string declare(const std::string &dtype, const std::string &dims,
+                        const std::string &format, const std::string &input)
     {
         const std::string name = cat("a", arguments.size());
         arguments.push_back(cat(name, ": ", dtype, "[", dims, "]"));
@@ -182,7 +183,7 @@ class Generator
             dims.push_back(chance(50) ? cat(n) : chance(75) ? cat("n", n) : cat("m", names++));
         const std::string format = !sparse || shape.empty() ? "dense"
                                    : shape.size() == 1      ? "coo"
-                                                            : pick(Words{"csr", "csr", "csc", "coo"});
+                                                       : pick(Words{"csr", "csr", "csc", "coo"});
         const int stored = sparse ? pick(Shape{0, 30, 30, 60, 100}) : 100;
         const std::string input = tensor(shape, stored, graph.strict && real);
         values.push_back({declare(type, join(dims), format, input), shape});
@@ -198,6 +199,8 @@ class Generator
                 fitting.push_back(value);
         if (!fitting.empty() && chance(55))
             return pick(fitting);
+        if (chance(6) && !shape.empty())
+            return {cat("Expand(", number(below(2)), ", ", list(shape), ")"), shape};
         if (chance(25))
             return {tensor(shape, chance(60) ? 25 : 100), shape};
         return add_argument(shape, chance(50));
@@ -223,8 +226,9 @@ class Generator
 
     std::string condition(const Value &x)
     {
-        std::string test = cat(pick(Words{"Greater", "Less", "Equal", "GreaterOrEqual", "LessOrEqual"}),
-                               "(", x.name, ", ", number(chance(60) ? 0 : below(3) - 1), ")");
+        std::string test =
+            cat(pick(Words{"Greater", "Less", "Equal", "GreaterOrEqual", "LessOrEqual"}), "(",
+                x.name, ", ", number(chance(60) ? 0 : below(3) - 1), ")");
         if (chance(15))
             test = cat("Cast(", x.name, ", to=bool)");
         if (chance(15))
@@ -239,17 +243,19 @@ class Generator
     std::string unary(Value &x)
     {
         if (!real || chance(40)) {
-            const std::string op = pick(x.whole ? Words{"Relu", "Abs", "Neg", "Sign"} : Words{"Relu", "Neg"});
+            const std::string op =
+                pick(x.whole ? Words{"Relu", "Abs", "Neg", "Sign"} : Words{"Relu", "Neg"});
             return cat(op, "(", x.name, ")");
         }
         if (x.whole && chance(25)) {
             x.whole = x.finite = false;
             x.bound = std::max(x.bound, 10.0);
             // Absent entries have one sign of zero between them, which Reciprocal would show.
-            return chance(30) ? cat("Reciprocal(Abs(", x.name, "))") : cat(pick(Words{"Log(", "Sqrt("}), x.name, ")");
+            return chance(30) ? cat("Reciprocal(Abs(", x.name, "))")
+                              : cat(pick(Words{"Log(", "Sqrt("}), x.name, ")");
         }
-        const std::string op = pick(Words{"Exp", "Cos", "Sin", "Tanh", "Sigmoid", "LeakyRelu", "Elu",
-                                          "Erf", "Softplus", "HardSigmoid", "Gelu"});
+        const std::string op = pick(Words{"Exp", "Cos", "Sin", "Tanh", "Sigmoid", "LeakyRelu",
+                                          "Elu", "Erf", "Softplus", "HardSigmoid", "Gelu"});
         x.bound = op == "Exp" ? std::exp(x.bound) : x.bound + 1;
         x.whole = false;
         return cat(op, "(", x.name, ")");
@@ -264,7 +270,8 @@ class Generator
 
     std::string binary(Value &x)
     {
-        const Value y = chance(30) ? Value{number(below(7) - 3), {}} : operand(broadcasting_with(x.shape));
+        const Value y =
+            chance(30) ? Value{number(below(7) - 3), {}} : operand(broadcasting_with(x.shape));
         const std::string op = pick(Words{"Add", "Add", "Sub", "Mul", "Mul", "Max", "Min", "Div"});
         if (!may_multiply(x) || (op == "Div" && !real && !y.whole))
             return "";
@@ -278,7 +285,8 @@ class Generator
         x.shape = broadcast(x.shape, y.shape).value_or(Shape{});
         x.bound = bound;
         x.whole = x.whole && (op != "Div" || !real);
-        return cat(op, "(", first, ", ", second, op[0] == 'M' && op != "Mul" && chance(10) ? ", " + first : "", ")");
+        return cat(op, "(", first, ", ", second,
+                   op[0] == 'M' && op != "Mul" && chance(10) ? ", " + first : "", ")");
     }
 
     std::string compare(Value &x)
@@ -317,7 +325,9 @@ class Generator
         const int n = chance(50) ? k : size();
         Shape shape = chance(15) ? Shape{k} : left ? Shape{k, n} : Shape{n, k};
         if (shape.size() == 2 && chance(25))
-            shape.insert(shape.begin(), x.rank() < 3 ? size() : chance(30) ? 1 : x.shape[x.rank() - 3]);
+            shape.insert(shape.begin(), x.rank() < 3 ? size()
+                                        : chance(30) ? 1
+                                                     : x.shape[x.rank() - 3]);
         const Value y = operand(shape), a = left ? x : y, b = left ? y : x;
         const auto batch = [](const Value &v) {
             return Shape(v.shape.begin(), v.shape.end() - std::min(2, v.rank()));
@@ -367,17 +377,19 @@ class Generator
         const double bound = x.bound * (u.bound * v.bound * k + w.bound);
         x = either(either(x, u), either(v, w));
         x.bound = bound;
-        return cat("Mul(", x.name, ", ",
-                   pick(Words{product, cat("Transpose(Relu(", sum, "))"), cat("Trilu(", product, ")"),
-                              cat("Squeeze(Neg(Unsqueeze(", product, ", [1])), [1])")}),
-                   ")");
+        return cat(
+            "Mul(", x.name, ", ",
+            pick(Words{product, cat("Transpose(Relu(", sum, "))"), cat("Trilu(", product, ")"),
+                       cat("Squeeze(Neg(Unsqueeze(", product, ", [1])), [1])")}),
+            ")");
     }
 
     std::string convolve(Value &x)
     {
         if (!real || x.rank() != 3 || count(x.shape) == 0 || !may_multiply(x))
             return "";
-        const int groups = x.shape[1] % 2 == 0 && chance(50) ? 2 : 1, filters = groups * (1 + below(2));
+        const int groups = x.shape[1] % 2 == 0 && chance(50) ? 2 : 1,
+                  filters = groups * (1 + below(2));
         const int kernel = 1 + below(3), stride = 1 + below(2), dilation = 1 + below(2);
         const Shape pads{below(3), below(3)};
         const int room = x.shape[2] + pads[0] + pads[1] - (kernel - 1) * dilation - 1;
@@ -418,7 +430,8 @@ class Generator
                   : op == "SumSquare" ? x.bound * x.bound * length
                                       : (x.bound + 1) * std::max(length, 1);
         x.whole = x.whole && (!real || (op != "Mean" && op != "L2" && op != "LogSumExp"));
-        return cat("Reduce", op, "(", x.name, all ? "" : ", " + list(axes), ", keepdims=", keep, ")");
+        return cat("Reduce", op, "(", x.name, all ? "" : ", " + list(axes), ", keepdims=", keep,
+                   ")");
     }
 
     std::string find_extreme(Value &x)
@@ -454,11 +467,70 @@ class Generator
         const std::string masked = pick(Words{
             cat("Where(Greater(", x.name, ", ", number(0), "), ", scores, ", ", number(out), ")"),
             cat("Where(Equal(", x.name, ", ", number(0), "), ", number(out), ", ", scores, ")"),
-            cat("Add(", scores, ", Where(Cast(", x.name, ", to=bool), ", number(0), ", ", number("-inf"), "))")});
+            cat("Add(", scores, ", Where(Cast(", x.name, ", to=bool), ", number(0), ", ",
+                number("-inf"), "))")});
         x.shape.back() = h.shape.back();
         x.bound = h.bound;
         x.whole = x.finite = false;
         return cat("MatMul(Softmax(", masked, "), ", h.name, ")");
+    }
+
+    std::string indices(const Shape &shape, int size)
+    {
+        Shape numbers(count(shape));
+        for (int &index : numbers)
+            index = spell_axis(below(size), size);
+        const std::string text = cat("i64", list(shape), "{", join(numbers), "}");
+        Words dims;
+        for (const int n : shape)
+            dims.push_back(n == 1 || chance(50) ? cat(n) : cat("n", n));
+        return chance(30) ? text : declare("i64", join(dims), "dense", text);
+    }
+
+    std::string pass_messages(Value &x)
+    {
+        if (x.rank() < 2 || count(x.shape) == 0 || !may_multiply(x))
+            return "";
+        const int edges = below(7), nodes = 1 + below(4);
+        Shape all = x.shape, column(x.rank(), 1);
+        all[0] = column[0] = edges;
+        std::string messages = cat("Gather(", x.name, ", ", indices({edges}, x.shape[0]), ")");
+        for (int i = below(3); i > 0; i--) {
+            Shape each = column;
+            each[1] = chance(30) ? x.shape[1] : 1;
+            const Value w = chance(20) ? Value{number(2), {}} : add_argument(each, false);
+            messages = cat("Mul(", messages, ", ", w.name, ")");
+            x.bound *= w.bound;
+        }
+        x.shape[0] = nodes;
+        const Value base = operand(x.shape);
+        const double bound = x.bound * edges + base.bound;
+        x = either(x, base);
+        x.bound = bound;
+        return cat("ScatterElements(", base.name, ", Expand(", indices(column, nodes), ", ",
+                   list(all), "), ", messages, ", reduction=\"",
+                   pick(Words{"add", "add", "add", "max", "min"}), "\")");
+    }
+
+    std::string look_up(Value &x)
+    {
+        if (x.rank() != 2 || x.shape[0] == 0 || !may_multiply(x))
+            return "";
+        const Shape bags{size(), 1 + below(4)};
+        const int axis = below(2), words = x.shape[0];
+        const std::string ids = indices(bags, words), rows = cat("Gather(", x.name, ", ", ids, ")");
+        const std::string along = cat(", [", axis, "], keepdims=0)");
+        x.shape[0] = bags[1 - axis];
+        x.bound *= 12;
+        if (chance(25))
+            return cat("MatMul(ReduceSum(Cast(OneHot(", ids, ", ", words, ", [0, 1]), to=", type,
+                       ")", along, ", ", x.name, ")");
+        if (chance(30))
+            return cat("ReduceSum(Mul(", rows, ", ",
+                       add_argument({bags[0], bags[1], 1}, false).name, ")", along);
+        const std::string op = bags[axis] == 0 ? "Sum" : pick(Words{"Sum", "Mean", "Max", "Min"});
+        x.whole = x.whole && (op != "Mean" || !real);
+        return cat("Reduce", op, "(", rows, along);
     }
 
     std::string add_identity(Value &x)
@@ -466,7 +538,8 @@ class Generator
         if (x.rank() != 2)
             return "";
         x.bound += 1;
-        return cat("Add(", x.name, ", EyeLike(", x.name, ", k=", chance(60) ? 0 : below(5) - 2, "))");
+        return cat("Add(", x.name, ", EyeLike(", x.name, ", k=", chance(60) ? 0 : below(5) - 2,
+                   "))");
     }
 
     std::string transpose(Value &x)
@@ -550,7 +623,8 @@ class Generator
         const int axis = below(x.rank()), first = below(x.shape[axis] + 1), part = below(2);
         const Shape sizes{first, x.shape[axis] - first};
         const Words parts{cat("p", names++), cat("p", names++)};
-        body += cat("(", join(parts), ") = Split(", x.name, ", ", list(sizes), ", axis=", axis, ")\n");
+        body +=
+            cat("(", join(parts), ") = Split(", x.name, ", ", list(sizes), ", axis=", axis, ")\n");
         x.shape[axis] = sizes[part];
         return cat("Identity(", parts[part], ")");
     }
@@ -574,11 +648,8 @@ class Generator
             return "";
         const int axis = below(x.rank()), n = x.shape[axis], spelt = spell_axis(axis, x.rank());
         const Shape shape = pick<Shape>({{}, {size()}, {size()}, {2, size()}});
-        Shape indices(count(shape));
-        for (int &index : indices)
-            index = spell_axis(below(n), n);
         x.shape.insert(x.shape.erase(x.shape.begin() + axis), shape.begin(), shape.end());
-        return cat("Gather(", x.name, ", i64", list(shape), "{", join(indices), "}, axis=", spelt, ")");
+        return cat("Gather(", x.name, ", ", indices(shape, n), ", axis=", spelt, ")");
     }
 
     std::string pad_or_clear(Value &x)
@@ -589,7 +660,9 @@ class Generator
         for (size_t i = 0; i < pads.size(); i++)
             x.shape[i % x.rank()] += pads[i] = below(2);
         x.bound += 1;
-        return pads.empty() ? "" : cat("Pad(", x.name, ", ", list(pads), ", ", number(chance(70) ? 0 : 1), ")");
+        return pads.empty()
+                   ? ""
+                   : cat("Pad(", x.name, ", ", list(pads), ", ", number(chance(70) ? 0 : 1), ")");
     }
 
     // The statements of a nested graph that makes `x` into another value of its shape.
@@ -615,7 +688,8 @@ class Generator
         if (depth > 1)
             return "";
         Value first = x, second = chance(70) ? x : operand(x.shape, false);
-        const std::string test = declare("bool", "", "dense", chance(50) ? "bool[]{1}" : "bool[]{0}");
+        const std::string test =
+            declare("bool", "", "dense", chance(50) ? "bool[]{1}" : "bool[]{0}");
         const std::string then = nest(first), otherwise = nest(second);
         x = either(first, second);
         return cat("If(", test, ") {\n", then, "return ", first.name, "\n} else {\n", otherwise,
@@ -632,7 +706,9 @@ class Generator
         first.name = cat("c", names++);
         second.name = cat("c", names++);
         first.whole = second.whole = first.whole && (!real || chance(60));
-        const std::string go = cat("c", names++), head = cat("graph(c", names++, ", ", go, ", ", first.name, ", ", second.name, ") {\n");
+        const std::string go = cat("c", names++),
+                          head = cat("graph(c", names++, ", ", go, ", ", first.name, ", ",
+                                     second.name, ") {\n");
         values.push_back(second);
         Value next = first;
         const std::string statements = nest(next);
@@ -644,8 +720,9 @@ class Generator
         const Words results{cat("p", names++), cat("p", names++)};
         const bool zeros = chance(15);
         body += cat("(", join(results), ") = Loop(", trips, ", _, ",
-                    zeros ? cat("ConstantOfShape(Shape(", x.name, "), value=", type, "[1]{0})") : x.name, ", ",
-                    other.name, ") ", head, statements, "return ", go, ", ", limited, ", ",
+                    zeros ? cat("ConstantOfShape(Shape(", x.name, "), value=", type, "[1]{0})")
+                          : x.name,
+                    ", ", other.name, ") ", head, statements, "return ", go, ", ", limited, ", ",
                     chance(50) ? first.name : second.name, "\n}\n");
         x = first;
         x.bound = std::max(x.bound, 3.0);
@@ -656,14 +733,14 @@ class Generator
     {
         using G = Generator;
         static const std::vector<Step> steps{
-            &G::unary,   &G::unary,        &G::unary,     &G::clip,         &G::binary,
-            &G::binary,  &G::binary,       &G::binary,    &G::binary,       &G::compare,
-            &G::where,   &G::where,        &G::matmul,    &G::matmul,       &G::matmul,
-            &G::matmul,  &G::einsum,       &G::convolve,  &G::convolve,     &G::masked_product,
-            &G::reduce,  &G::reduce,       &G::softmax,   &G::find_extreme, &G::attend,
-            &G::reshape, &G::reshape,      &G::transpose, &G::transpose,    &G::add_identity,
-            &G::repeat,  &G::slice,        &G::split,     &G::concat,       &G::gather,
-            &G::branch,  &G::pad_or_clear, &G::loop};
+            &G::unary,   &G::unary,        &G::unary,     &G::clip,          &G::binary,
+            &G::binary,  &G::binary,       &G::binary,    &G::binary,        &G::compare,
+            &G::where,   &G::where,        &G::matmul,    &G::matmul,        &G::matmul,
+            &G::matmul,  &G::einsum,       &G::convolve,  &G::convolve,      &G::masked_product,
+            &G::reduce,  &G::reduce,       &G::softmax,   &G::find_extreme,  &G::attend,
+            &G::reshape, &G::reshape,      &G::transpose, &G::transpose,     &G::add_identity,
+            &G::repeat,  &G::slice,        &G::split,     &G::concat,        &G::gather,
+            &G::branch,  &G::pad_or_clear, &G::loop,      &G::pass_messages, &G::look_up};
         for (int tries = 0; wanted > 0 && tries < 40; tries++) {
             Value x = chance(75) ? values.back() : pick(values);
             const std::string expression = (this->*pick(steps))(x);
