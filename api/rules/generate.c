@@ -519,7 +519,11 @@ static bool build(Generator *g, const OwExpr *pattern, size_t wanted, Operands *
     for (size_t i = 0; i < call->n_args; i++) {
         if (ow_expr_unbind(call->args[i])->kind != OW_EXPR_CALL)
             continue;
-        if (!build(g, call->args[i], 1, results, error))
+        const OwDtype dtype = g->dice->dtype;
+        g->dice->dtype = ow_op_input_class(op, i) == 'I' ? OW_I64 : dtype;
+        const bool built = build(g, call->args[i], 1, results, error);
+        g->dice->dtype = dtype;
+        if (!built)
             return false;
         for (size_t j = results->count; j-- > 0;)
             nested[i] = results->items[j] ? results->items[j] : nested[i];

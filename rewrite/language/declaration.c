@@ -124,7 +124,7 @@ static bool read_kind(Reader *reader, const OwItem *item, OwAttrKind *kind)
 {
     g_string_append_printf(reader->text, ": %s ", item->value.text);
     for (*kind = OW_ATTR_INT; *kind <= OW_ATTR_TENSOR; ++*kind)
-        if (strcmp(item->value.text, ow_attr_kind_name(*kind)) == 0)
+        if (ow_item_is_word(item, ow_attr_kind_name(*kind)))
             return true;
     return fail(reader, item->place,
                 "there is no type '%s'; write int, float, string, ints, floats, strings or tensor",

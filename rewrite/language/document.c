@@ -75,8 +75,11 @@ OwItem *ow_document_read(OwRuleSource *source, OwError **error)
         return ow_document_read_xml(source, error);
     if (source->text[start] == '{')
         return ow_document_read_json(source, error);
-    ow_rule_source_set_error(source, ow_rule_source_locate(source, start), error,
-                             "not a rule file, which starts with <rules> in XML or with { in JSON");
+    ow_rule_source_set_error(
+        source, ow_rule_source_locate(source, start), error, "%s",
+        source->text[start] == '/'
+            ? "JSON has no comments; use a \"doc\" key"
+            : "not a rule file, which starts with <rules> in XML or with { in JSON");
     return NULL;
 }
 
@@ -135,4 +138,10 @@ const char *ow_item_get_text(const OwItem *item, const char *name)
 {
     const OwItem *child = ow_item_find(item, name);
     return child ? child->value.text : NULL;
+}
+
+bool ow_item_is_word(const OwItem *item, const char *word)
+{
+    g_autofree char *text = g_strdup(item->value.text);
+    return g_ascii_strcasecmp(g_strstrip(text), word) == 0;
 }

@@ -44,6 +44,8 @@ const OwField *ow_item_find_missing(const OwItem *item);
 const OwItem *ow_item_find(const OwItem *item, const char *name);
 const OwItem *ow_item_find_next(const OwItem *item);
 size_t ow_item_count(const OwItem *item, const char *name);
+/* Whether the text of `item` is that word, in any case and between any blanks. */
+bool ow_item_is_word(const OwItem *item, const char *word);
 /* The text of the first child of that name, or NULL. */
 const char *ow_item_get_text(const OwItem *item, const char *name);
 

@@ -10,8 +10,9 @@ static bool is_name_char(char c)
 static const char *skip_blanks(const char *c)
 {
     for (;;) {
-        while (g_ascii_isspace(*c))
-            c++;
+        /* Text that is pasted from a page often has no-break spaces. */
+        while (g_ascii_isspace(*c) || (*c & 0x80 && g_unichar_isspace(g_utf8_get_char(c))))
+            c = g_utf8_next_char(c);
         if (*c != '#')
             return c;
         c += strcspn(c, "\n");

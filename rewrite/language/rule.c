@@ -24,7 +24,7 @@ static bool read_flag(Draft *draft, const char *name, const char *word, bool *fl
 {
     const OwItem *item = ow_item_find(draft->item, name);
     *flag = item;
-    if (item && strcmp(item->value.text, word) != 0)
+    if (item && !ow_item_is_word(item, word))
         return fail(draft, item->place, "'%s' can only be \"%s\"", name, word);
     return true;
 }

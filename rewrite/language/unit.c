@@ -85,7 +85,7 @@ static bool read_phase(OwUnit *unit, const OwItem *item, OwError **error)
 {
     for (OwPhase phase = OW_PHASE_IMPORT; phase <= OW_PHASE_TARGET; phase++) {
         unit->prototype.phase = phase;
-        if (strcmp(item->value.text, ow_phase_name(phase)) == 0)
+        if (ow_item_is_word(item, ow_phase_name(phase)))
             return true;
     }
     return ow_rule_source_fail(&unit->source, item->place, error,

@@ -102,7 +102,7 @@ string repeat(const string &text, int count)
 TEST(Expression, GroupsAsWritten)
 {
     const Case cases[] = {
-        {"a + (b * a) - (a - b)", "a + b * a - (a - b)"},
+        {"a +\u00a0(b * a) - (a - b)", "a + b * a - (a - b)"},
         {"((a + b) // 2) % -3", "(a + b) // 2 % -3"},
         {"(not (a < b)) or (a in [1, 2.0] and b not in [])",
          "not a < b or a in [1, 2.0] and not b in []"},
@@ -175,7 +175,7 @@ TEST(Signature, PassesOnTheAttributesThatTheTargetHas)
 
 TEST(Operator, IsDescribedByItsDeclaration)
 {
-    const string text = R"x({"phase": "import", "operators": [{"name": "a.B",
+    const string text = R"x({"phase": " Import ", "operators": [{"name": "a.B",
         "inputs": ["s: csr<t>[m, k]", "i: <i64>", "b?: <t>", "rest..."], "ignore": "debug",
         "attributes": [{"name": "by", "type": "floats", "default": [1, 2.5]},
                        {"name": "mode", "type": "string", "default": "sum"}, {"name": "k", "type": "int"}],
