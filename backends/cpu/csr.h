@@ -2,8 +2,7 @@
 #ifndef OW_BACKENDS_CPU_CSR_H
 #define OW_BACKENDS_CPU_CSR_H
 
-#include "backends/cpu/isa.h"
-#include <openwork/backend.h>
+#include "backends/cpu/work.h"
 
 G_BEGIN_DECLS
 
@@ -15,11 +14,20 @@ typedef struct OwRows {
     const float *values;
 } OwRows;
 
+/* Refuses a matrix whose indices do not fit. */
+bool ow_rows_check_size(const OwCall *call, int64_t count, int64_t columns);
+/* `array` itself, or a copy in the call's scratch memory. */
+const uint32_t *ow_rows_narrow(OwCall *call, OwIndexArray array, size_t length);
+
 /* Whether `type` is f32 in CSR or in OW_LAYOUT_ENTRIES. */
 bool ow_rows_accept(const OwType *type);
 /* The rows of a CSR or a value in OW_LAYOUT_ENTRIES. Indices of another width are copied to the
  * call's scratch memory. */
 bool ow_rows_get(OwCall *call, const OwView *view, OwRows *rows);
+
+/* ow_cpu_split over the rows, with equal shares of entries however unequal the rows are. `cost` is
+ * that of one entry. */
+bool ow_rows_split(OwCall *call, const OwRows *rows, size_t cost, OwRangeTask task, void *context);
 
 /* y[r, 0..n) = max(floor, bias + row r times x[k, n]), for the rows from `begin` up to `end`. */
 typedef struct OwRowProduct {
@@ -36,6 +44,8 @@ typedef struct OwRowProduct {
 typedef struct OwCsrKernels {
     void (*times_matrix)(const OwRowProduct *product);
     void (*times_vector)(const OwRowProduct *product); /* n is 1. */
+    /* y[r] = the largest of the rows of x that row r names, or with a `sign` of -1 the least. */
+    void (*pool)(const OwRowProduct *product, float sign);
 } OwCsrKernels;
 
 OW_ISA_DECLARE(OwCsrKernels, ow_csr_kernels);

@@ -1,4 +1,4 @@
-/* Brings sparse matrices into the form of OwRows.
+/* Groups the entries of a sparse matrix by row.
  *
  * cpu.EntriesFromCoo and cpu.EntriesFromCsr take the operands of sparse.FromCoo and sparse.FromCsr.
  * They group the entries by row, but neither sort a row nor add its duplicates: that takes longer
@@ -23,48 +23,6 @@ typedef struct Coordinates {
     int64_t size;
     bool wraps;
 } Coordinates;
-
-static bool check_fits(const OwCall *call, int64_t count, int64_t columns)
-{
-    if (count <= UINT32_MAX && columns <= UINT32_MAX)
-        return true;
-    return ow_cpu_fail(call->fault, OW_ERROR_UNSUPPORTED,
-                       "the cpu backend takes fewer than 2^32 entries and columns; "
-                       "use the reference backend");
-}
-
-static const uint32_t *narrow(OwCall *call, OwIndexArray array, size_t length)
-{
-    if (array.width == sizeof(uint32_t))
-        return array.data;
-    uint32_t *copy = call->alloc_scratch(call, length, sizeof *copy);
-    for (size_t i = 0; copy && i < length; i++)
-        copy[i] = (uint32_t)ow_index_get(array, (int64_t)i);
-    return copy;
-}
-
-bool ow_rows_accept(const OwType *type)
-{
-    return type && type->dtype == OW_F32 &&
-           (type->format == OW_CSR || type->layout == OW_LAYOUT_ENTRIES);
-}
-
-bool ow_rows_get(OwCall *call, const OwView *view, OwRows *rows)
-{
-    rows->count = ow_cpu_count_axes(&view->type, 0, view->type.rank - 1);
-    if (view->type.layout == OW_LAYOUT_ENTRIES) {
-        rows->starts = view->data;
-        rows->columns = rows->starts + rows->count + 1;
-        rows->values = (const float *)(rows->columns + rows->starts[rows->count]);
-        return true;
-    }
-    if (!check_fits(call, view->count, view->type.dims[view->type.rank - 1]))
-        return false;
-    rows->values = view->data;
-    rows->starts = narrow(call, view->indptr, rows->count + 1);
-    rows->columns = narrow(call, view->indices, (size_t)view->count);
-    return rows->starts && (rows->columns || view->count == 0);
-}
 
 static bool is_index_vector(const OwType *type)
 {
@@ -116,7 +74,7 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
     (void)self;
     const OwDim *dims = call->outputs[0].type.dims;
     const int64_t count = call->inputs[MINOR]->type.dims[0];
-    if (!check_fits(call, count, MAX(dims[0], dims[1])))
+    if (!ow_rows_check_size(call, count, MAX(dims[0], dims[1])))
         return false;
     result->kernel = "group-entries";
     result->output_bytes[0] = (size_t)(dims[0] + 1 + 2 * count) * sizeof(uint32_t);
@@ -294,7 +252,7 @@ static bool run_convert(const OwCpuNode *self, OwCall *call)
     if (count == 0)
         return count_rows(NULL, 0, &entries);
     const bool listed = from->type.format == OW_COO;
-    const uint32_t *rows = narrow(call, from->indices, listed ? 2 * count : count);
+    const uint32_t *rows = ow_rows_narrow(call, from->indices, listed ? 2 * count : count);
     const uint32_t *columns = !rows ? NULL : listed ? rows + count : expand_columns(call, from);
     if (!columns)
         return false;

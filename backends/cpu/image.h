@@ -53,6 +53,12 @@ typedef struct OwPatches {
     size_t width; /* Of the panel: 1, or a multiple of the lanes. */
 } OwPatches;
 
+/* An element with a share of the next, which is not read if that is 0. */
+typedef struct OwBlend {
+    size_t first;
+    float share;
+} OwBlend;
+
 typedef struct OwImageKernels {
     /* to[r][c] = from[r * row_step + c * step], where rows of `to` are `pitch` apart. */
     void (*deal)(const float *from, size_t row_step, size_t step, float *to, size_t pitch,
@@ -62,6 +68,10 @@ typedef struct OwImageKernels {
     void (*finish)(const OwFinish *finish, const float *panel, size_t width, size_t rows,
                    size_t pixels);
     void (*slide)(const OwChannelWindows *windows);
+    /* to[i] = the blend of `from` that blends[i] names */
+    void (*stretch)(const float *from, const OwBlend *blends, float *to, size_t count);
+    /* to[i] = first[i], with a share of second[i] */
+    void (*blend)(const float *first, const float *second, float share, float *to, size_t count);
 } OwImageKernels;
 
 OW_ISA_DECLARE(OwImageKernels, ow_image_kernels);

@@ -28,6 +28,9 @@ typedef struct OwLines {
 typedef struct OwLineKernels {
     void (*fold)(const OwLines *lines, OwFold fold);
     void (*softmax)(const OwLines *lines, bool logarithm);
+    /* Softmax of one contiguous line that has `absent` more elements of the value `fill`. Returns
+     * what each of those gets, and stores by how much the others exceed that. */
+    float (*softmax_entries)(const OwLines *line, size_t absent, float fill);
     /* For contiguous lines. `bias` may be NULL. */
     void (*normalize)(const OwLines *lines, const float *scale, const float *bias, float epsilon);
 } OwLineKernels;

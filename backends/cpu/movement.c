@@ -168,6 +168,52 @@ static bool run_slice(const OwCpuNode *self, OwCall *call)
     return finish_walk(call, &walk);
 }
 
+/* Constant padding that only adds, given for every axis. */
+static bool supports_pad(const OwNodeInfo *node)
+{
+    const OwView *pads = node->inputs[1].constant;
+    for (int64_t i = 0; pads && i < pads->count; i++)
+        if (ow_load_int(pads->type.dtype, pads->data, i) < 0)
+            return false;
+    return pads && pads->count && node->n_inputs <= 3 && is_row_major(node) &&
+           ow_attrs_say(&node->attrs, "mode", "constant");
+}
+
+/* The nest is over the input, and its operand is the result, of which only the gaps are filled. */
+static bool run_pad(const OwCpuNode *self, OwCall *call)
+{
+    static const int64_t zero = 0;
+    const OwView *x = call->inputs[0], *y = &call->outputs[0];
+    const OwCopyKernels *copy = OW_ISA_SELECT(ow_copy_kernels, self->isa);
+    const void *value = ow_cpu_input_data(call, 2) ? ow_cpu_input_data(call, 2) : &zero;
+    const size_t size = ow_dtype_size(x->type.dtype);
+    char *to = y->data;
+    size_t done = 0;
+    if (x->count) {
+        OwNest nest;
+        ow_nest_init(&nest, x->type.rank, x->type.dims);
+        nest.n_operands = 1;
+        ptrdiff_t corner = 0;
+        for (int axis = 0; axis < nest.rank; axis++) {
+            nest.strides[axis][0] = stride_of(&y->type, axis);
+            corner += get_int(call, 1, axis, 0) * nest.strides[axis][0];
+        }
+        ow_nest_simplify(&nest);
+        const size_t run = nest.strides[nest.rank - 1][0] == 1 ? nest.dims[nest.rank - 1] : 1;
+        OwCursor cursor;
+        ow_cursor_seek(&cursor, &nest, 0);
+        for (size_t at = 0; at < (size_t)x->count; at += run) {
+            const size_t place = (size_t)(corner + cursor.offsets[0]);
+            copy->strided(size, value, 0, to + done * size, place - done);
+            memcpy(to + place * size, (const char *)x->data + at * size, run * size);
+            done = place + run;
+            ow_cursor_advance(&cursor, &nest, run);
+        }
+    }
+    copy->strided(size, value, 0, to + done * size, (size_t)y->count - done);
+    return true;
+}
+
 /* One tensor whose rows are those of several parts, side by side. */
 typedef struct Parts {
     const OwCall *call;
@@ -302,6 +348,7 @@ const OwCpuKernel ow_cpu_movement_kernels[] = {
     {"Expand", NULL, is_row_major, .plan = plan, .run = run_expand},
     {"ConstantOfShape", NULL, is_row_major, .plan = plan, .run = run_constant_of_shape},
     {"Slice", NULL, is_row_major, .plan = plan, .run = run_slice},
+    {"Pad", NULL, supports_pad, .plan = plan, .run = run_pad},
     {"Concat", &(const bool){true}, supports_concat, .plan = plan, .run = run_parts},
     {"Split", &(const bool){false}, supports_split, .plan = plan, .run = run_parts},
     {"Gather", NULL, supports_gather, .plan = plan, .run = run_gather},

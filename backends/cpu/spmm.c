@@ -9,9 +9,6 @@
 
 #include <math.h>
 
-/* Work is counted in steps, one for each entry and one for each row. A slab of so many has its
- * indices in the cache when a later strip of columns reads them again. */
-enum { SLAB = 4096 };
 /* In floats: what the near caches hold, and what no cache is likely to. */
 enum { NEAR = 1 << 17, FAR = 1 << 22 };
 
@@ -19,7 +16,6 @@ typedef struct Job {
     OwIsa isa;
     OwRows rows;
     OwBatches shape;
-    size_t steps; /* Of one pass through all rows. */
     OwEpilogue epilogue;
     const float *u, *x;
     float *y;
@@ -28,35 +24,16 @@ typedef struct Job {
     void (*compute)(const struct Job *job, size_t batch, size_t begin, size_t end);
 } Job;
 
-/* The first row that starts at or after a step. */
-static size_t find_row(const OwRows *rows, size_t step)
-{
-    size_t low = 0, high = rows->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (rows->starts[middle] + middle < step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* A row belongs to the range of steps in which it starts, so threads get equal shares of entries
- * however unequal the rows are. */
-static void run_steps(void *context, size_t begin, size_t end, size_t thread)
+/* `s` is passed through once for each time that the batches repeat it. */
+static void run_rows(void *context, size_t begin, size_t end, size_t thread)
 {
     (void)thread;
     const Job *job = context;
-    const size_t m = job->shape.m;
-    for (size_t count; begin < end; begin += count) {
-        const size_t pass = begin / job->steps, step = begin % job->steps;
-        count = MIN(MIN(end - begin, job->steps - step), SLAB);
-        const size_t last = find_row(&job->rows, step + count);
-        for (size_t row = find_row(&job->rows, step), next; row < last; row = next) {
-            next = MIN(last, (row / m + 1) * m);
-            job->compute(job, pass * (job->rows.count / m) + row / m, row, next);
-        }
+    const size_t m = job->shape.m, matrices = job->rows.count / m;
+    for (size_t row = begin, next; row < end; row = next) {
+        next = MIN(end, (row / m + 1) * m);
+        for (size_t batch = row / m; batch < job->shape.count; batch += matrices)
+            job->compute(job, batch, row, next);
     }
 }
 
@@ -86,11 +63,11 @@ static bool repeats_in_order(const OwNest *nest)
 
 static bool run_job(OwCall *call, Job *job, size_t cost, bool in_order)
 {
-    job->steps = job->rows.starts[job->rows.count] + job->rows.count;
     const size_t matrices = job->rows.count / job->shape.m;
     if (in_order)
-        return ow_cpu_split(call, job->shape.count / matrices * job->steps, cost, run_steps, job);
-    return ow_cpu_split(call, job->shape.count, job->steps / matrices * cost, run_batches, job);
+        return ow_rows_split(call, &job->rows, job->shape.count / matrices * cost, run_rows, job);
+    const size_t steps = job->rows.starts[job->rows.count] + job->rows.count;
+    return ow_cpu_split(call, job->shape.count, steps / matrices * cost, run_batches, job);
 }
 
 static void multiply_rows(const Job *job, size_t batch, size_t begin, size_t end)

@@ -56,4 +56,56 @@
     <where>default(p, [0, 0, 0, 0]) == [0, 0, 0, 0] and default(d, [1, 1]) == [1, 1]</where>
     <emit>reduce(x, [2, 3])</emit>
   </rule>
+
+  <!-- Resizing a ramp shows where each pixel of the result comes from. -->
+  <function name="ramp(x, axis)">Cast(Range(0, Gather(Shape(x), axis), 1), to=f64)</function>
+
+  <rule name="image-resize" doc="Resizes by tables, which are constant if the sizes are.">
+    <match>
+      y = Resize(x: &lt;f32>[n, c, _, _], roi?, scales?, sizes?, mode=m, nearest_mode=r,
+                 coordinate_transformation_mode=t, cubic_coeff_a=a, extrapolation_value=e)
+    </match>
+    <where>m != "cubic" and t != "tf_crop_and_resize" and shape(y)[:2] == [n, c]</where>
+    <where>
+      size(sizes) == 4 if present(sizes) else is_const(scales) and value(scales)[:2] == [1, 1]
+    </where>
+    <emit>
+      cpu.Resample(x, [Resize(ramp(x, i), _,
+                              _ if present(sizes) else Gather(scales, [i]),
+                              Gather(sizes, [i]) if present(sizes) else _,
+                              mode=m, nearest_mode=r, coordinate_transformation_mode=t)
+                       for i in [2, 3]]...)
+    </emit>
+  </rule>
+
+  <!-- The pixels of the result that lie at one place modulo the strides are a plain convolution of
+       the input. The kernel is completed with zeros to a multiple of the strides. -->
+  <rule name="image-conv-transpose" assume="finite"
+        doc="Turns ConvTranspose into a convolution with a filter for each phase, and a shuffle.">
+    <match>
+      ConvTranspose(x: &lt;f32>[n, c, h, w], f: [c, m, kh, kw], bias?, strides=s?, pads=p?,
+                    output_padding=o?, dilations=d?, kernel_shape=k?)
+    </match>
+    <where>default(d, [1, 1]) == [1, 1] and min(default(p, [0])) >= 0 and kh > 0 and kw > 0</where>
+    <where>default(s, [1, 1])[0] * default(s, [1, 1])[1] &lt;= 4 * kh * kw</where>
+    <emit>
+      steps = default(s, [1, 1]); cut = default(p, [0, 0, 0, 0]); more = default(o, [0, 0]);
+      sh = steps[0]; sw = steps[1];
+      a = (kh + more[0] + sh - 1) // sh; b = (kw + more[1] + sw - 1) // sw;
+      phases = Reshape(Pad(f, [0, 0, 0, 0, 0, 0, a * sh - kh, b * sw - kw]),
+                       [c, m, a, sh, b, sw], allowzero=1);
+      mirrored = Slice(phases, [a - 1, b - 1], [-a - 1, -b - 1], [2, 4], [-1, -1]);
+      filters = Reshape(Transpose(mirrored, perm=[1, 3, 5, 0, 2, 4]), [m * sh * sw, c, a, b],
+                        allowzero=1);
+      biases = Reshape(Expand(Unsqueeze(bias, [1]), [m, sh * sw]), [m * sh * sw], allowzero=1)
+               if present(bias) else _;
+      y = Conv(x, filters, biases, pads=[a - 1, b - 1, a - 1, b - 1]);
+      y = Transpose(Reshape(y, [n, m, sh, sw, h + a - 1, w + b - 1], allowzero=1),
+                    perm=[0, 1, 4, 2, 5, 3]);
+      y = Reshape(y, [n, m, (h + a - 1) * sh, (w + b - 1) * sw], allowzero=1);
+      y if cut == [0, 0, 0, 0] and a * sh == kh + more[0] and b * sw == kw + more[1]
+        else Slice(y, cut[:2], [(h - 1) * sh + kh + more[0] - cut[2],
+                                (w - 1) * sw + kw + more[1] - cut[3]], [2, 3])
+    </emit>
+  </rule>
 </rules>

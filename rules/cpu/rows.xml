@@ -4,6 +4,9 @@
 <rules phase="target">
   <function name="swap_last_two(rank)">[range(rank - 2)..., rank - 1, rank - 2]</function>
   <function name="transposed(x)">Transpose(x, perm=swap_last_two(rank(x)))</function>
+  <function name="swaps(x, perm)">
+    rank(x) > 1 and default(perm, reverse(range(rank(x)))) == swap_last_two(rank(x))
+  </function>
 
   <rule name="rows-matmul" priority="-10" doc="Makes room for what a dense product can absorb.">
     <match>MatMul(a: &lt;f32>, b)</match>
@@ -12,15 +15,15 @@
 
   <rule name="rows-matmul-transposed-left" priority="-10"
         doc="Reads a transposed left operand in place.">
-    <match>cpu.MatMul(Transpose(a, perm=p), b, bias?, transA=0, **rest)</match>
-    <where>rank(a) > 1 and p == swap_last_two(rank(a))</where>
+    <match>cpu.MatMul(Transpose(a, perm=p?), b, bias?, transA=0, **rest)</match>
+    <where>swaps(a, p)</where>
     <emit>cpu.MatMul(a, b, bias, transA=1, **rest)</emit>
   </rule>
 
   <rule name="rows-matmul-transposed-right" priority="-10"
         doc="Transposes a right operand while it is packed.">
-    <match>cpu.MatMul(a, Transpose(b, perm=p), bias?, transB=0, **rest)</match>
-    <where>rank(b) > 1 and p == swap_last_two(rank(b))</where>
+    <match>cpu.MatMul(a, Transpose(b, perm=p?), bias?, transB=0, **rest)</match>
+    <where>swaps(b, p)</where>
     <emit>cpu.MatMul(a, b, bias, transB=1, **rest)</emit>
   </rule>
 
@@ -83,8 +86,8 @@
 
   <rule name="rows-transpose-twice" priority="-9"
         doc="Cancels the transposes that the rules above bring in.">
-    <match>Transpose(Transpose(x, perm=p), perm=p)</match>
-    <where>rank(x) > 1 and p == swap_last_two(rank(x))</where>
+    <match>Transpose(Transpose(x, perm=p?), perm=q?)</match>
+    <where>swaps(x, p) and swaps(x, q)</where>
     <emit>x</emit>
   </rule>
 

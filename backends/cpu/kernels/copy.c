@@ -53,9 +53,22 @@ OW_INLINE void transpose_tile(const float *from, ptrdiff_t from_stride, float *t
     }
 }
 
+/* What doubling the width of an image comes to. */
+static void interleave(const float *even, const float *odd, float *restrict to, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        to[2 * i] = even[i];
+        to[2 * i + 1] = odd[i];
+    }
+}
+
 static void transpose(const float *from, ptrdiff_t from_stride, float *to, size_t to_stride,
                       size_t rows, size_t columns)
 {
+    if (rows == 2 && to_stride == 2) {
+        interleave(from, from + from_stride, to, columns);
+        return;
+    }
     for (size_t c = 0; c < columns; c += OW_VEC_LANES) {
         for (size_t r = 0; r < rows; r += OW_VEC_LANES) {
             const float *source = from + (ptrdiff_t)r * from_stride + c;

@@ -4,6 +4,8 @@
 
 #include "backends/cpu/simd/vec.h"
 
+#include <math.h>
+
 enum { LINE = 64, NARROW = 8, WIDE = OW_VEC_REGISTERS / 2 };
 /* The lines that are on their way at one time, and the products that times_vector buffers. */
 enum { LINES_AHEAD = 128, MOST_AHEAD = 48, BATCH = 2048 };
@@ -131,4 +133,30 @@ static void times_vector(const OwRowProduct *p)
     }
 }
 
-const OwCsrKernels OW_ISA(ow_csr_kernels) = {times_matrix, times_vector};
+static void pool(const OwRowProduct *product, float sign)
+{
+    enum { VECTORS = 4 };
+    const OwRowProduct p = *product;
+    for (size_t r = p.begin; r < p.end; r++) {
+        for (size_t first = 0; first < p.n; first += (size_t)VECTORS * OW_VEC_LANES) {
+            OwMask live[VECTORS];
+            OwVec most[VECTORS];
+            OW_EACH (v, VECTORS) {
+                live[v] = ow_mask_first(p.n - MIN(p.n, first + v * OW_VEC_LANES));
+                most[v] = ow_vec_splat(-INFINITY);
+            }
+            for (size_t e = p.rows.starts[r]; e < p.rows.starts[r + 1]; e++)
+                OW_EACH (v, VECTORS) {
+                    const float *x = p.x + p.rows.columns[e] * p.n + first + v * OW_VEC_LANES;
+                    const OwVec next = sign * ow_vec_load_masked(x, live[v]);
+                    most[v] =
+                        ow_vec_select(ow_vec_equal(next, next), ow_vec_max(next, most[v]), next);
+                }
+            OW_EACH (v, VECTORS)
+                ow_vec_store_masked(p.y + (r - p.begin) * p.n + first + v * OW_VEC_LANES,
+                                    sign * most[v], live[v]);
+        }
+    }
+}
+
+const OwCsrKernels OW_ISA(ow_csr_kernels) = {times_matrix, times_vector, pool};

@@ -304,4 +304,23 @@ static void slide(const OwChannelWindows *windows)
         slide_channels(OW_SLIDE_AVERAGE, &w);
 }
 
-const OwImageKernels OW_ISA(ow_image_kernels) = {deal, gather, finish, slide};
+static void stretch(const float *from, const OwBlend *blends, float *restrict to, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const float *at = from + blends[i].first, share = blends[i].share;
+        to[i] = share == 0 ? at[0] : (1 - share) * at[0] + share * at[1];
+    }
+}
+
+static void blend(const float *first, const float *second, float share, float *to, size_t count)
+{
+    for (size_t i = 0; i < count; i += OW_VEC_LANES) {
+        const OwMask live = ow_mask_first(count - i);
+        OwVec v = ow_vec_load_masked(first + i, live);
+        if (share != 0)
+            v = (1 - share) * v + share * ow_vec_load_masked(second + i, live);
+        ow_vec_store_masked(to + i, v, live);
+    }
+}
+
+const OwImageKernels OW_ISA(ow_image_kernels) = {deal, gather, finish, slide, stretch, blend};

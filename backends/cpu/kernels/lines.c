@@ -160,6 +160,19 @@ static void softmax(const OwLines *lines, bool logarithm)
             softmax_bundle(get_bundle(lines, line, true), logarithm);
 }
 
+static float softmax_entries(const OwLines *line, size_t absent, float fill)
+{
+    const Bundle b = get_bundle(line, 0, false);
+    const OwVec others = ow_vec_splat(absent ? fill : -INFINITY);
+    const OwVec largest = ow_vec_max(others, find_largest(&b, 1));
+    const OwVec each = ow_vec_exp2_flushed((others - largest) * OW_LOG2_E);
+    const OwVec scale = 1.0F / (add_up(&b, TERM_KEPT_EXP, largest) + each * (float)absent);
+    const float rest = absent ? each[0] * scale[0] : 0;
+    for (size_t i = 0; i < b.total; i++)
+        put(&b, i, get(&b, b.y, i) * scale - rest);
+    return rest;
+}
+
 static void normalize(const OwLines *lines, const float *scale, const float *bias, float epsilon)
 {
     const float length = (float)lines->length;
@@ -174,4 +187,4 @@ static void normalize(const OwLines *lines, const float *scale, const float *bia
     }
 }
 
-const OwLineKernels OW_ISA(ow_line_kernels) = {fold_lines, softmax, normalize};
+const OwLineKernels OW_ISA(ow_line_kernels) = {fold_lines, softmax, softmax_entries, normalize};
