@@ -211,10 +211,13 @@ static OwTensor *make_adjacency(const Edges *edges, OwError **error)
 OwTensor *ow_edges_read(const char *spec, const OwEdgeOptions *options, GPtrArray *notes,
                         OwError **error)
 {
-    g_autoptr(OwTensor) list = ow_tensor_read(spec, error);
+    bool by_name;
+    g_autoptr(OwTensor) list = ow_tensor_read_edge_columns(spec, &by_name, error);
     if (!list)
         return NULL;
     g_auto(Edges) edges = {.notes = notes};
+    if (by_name)
+        note(&edges, "The columns were found by their names, and any others left out.");
     OwTensor *result = NULL;
     if (take_edges(&edges, &list->view, error) && count_nodes(&edges, options->nodes, error) &&
         (!options->undirected || make_undirected(&edges, error)))

@@ -52,6 +52,13 @@ bool ow_archive_has(const OwArchive *archive, const char *key);
 /* A sparse tensor, or one array. The archive must have `key`. */
 OwTensor *ow_archive_read(OwArchive *archive, const char *key, OwError **error);
 
+/* Whether a table has a header that names a source and a target column. */
+bool ow_table_names_edges(GBytes *text);
+/* Reads those two columns of such a table, and then the weight if one is named. */
+OwTensor *ow_table_read_edges(OwLines *lines, OwError **error);
+/* As ow_tensor_read, but reads such a table that way, and tells whether it did. */
+OwTensor *ow_tensor_read_edge_columns(const char *spec, bool *by_name, OwError **error);
+
 /* A CSR matrix from entries as ow_sparse_new_from_coo takes them, which add up; or a COO one, if
  * there are too many rows for so few entries. */
 OwTensor *ow_matrix_new_from_entries(OwDtype dtype, const OwDim dims[2], int64_t count,

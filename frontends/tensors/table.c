@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MAX_LEADING_LINES = 32 };
+enum { SOURCE, TARGET, WEIGHT, N_ROLES };
 
 /* In the order in which they are tried; ' ' stands for any run of spaces and tabs. */
 static const char separators[] = "\t;|, ";
@@ -16,6 +17,8 @@ typedef struct Table {
     char separator;
     size_t width;
     bool has_row_labels; /* As pandas and R write them, under an empty name. */
+    /* Of an edge list with a header: only these columns are read. */
+    size_t n_roles, roles[N_ROLES];
     bool is_float;
     /* How fractions were written. A comma before three digits might only group thousands. */
     bool has_point, has_comma, has_sure_comma;
@@ -129,7 +132,7 @@ static bool recognize(const char *path, GBytes *bytes)
 {
     OwSpan row;
     return ow_path_has_extension(path, ".csv") || ow_path_has_extension(path, ".tsv") ||
-           find_first_row(ow_lines_from_bytes(bytes), &row);
+           find_first_row(ow_lines_from_bytes(bytes), &row) || ow_table_names_edges(bytes);
 }
 
 static bool refuse_field(OwSpan field, size_t column, OwError **error)
@@ -239,18 +242,37 @@ static bool read_cell(Table *table, const OwLines *lines, OwSpan field, Cell *ce
     return read_real(table, lines, field, &cells[index].real);
 }
 
+static bool read_row(const OwLines *lines, OwSpan line, Table *table, Cell *cells, size_t *count,
+                     OwError **error)
+{
+    OwSpan field, picked[N_ROLES] = {0};
+    size_t column = 0;
+    for (; next_field(&line, table->separator, &field); column++) {
+        for (size_t role = 0; role < table->n_roles; role++) {
+            if (table->roles[role] == column)
+                picked[role] = field;
+        }
+        if (table->n_roles == 0 && column < table->width && column >= table->has_row_labels &&
+            !read_cell(table, lines, field, cells, (*count)++))
+            return refuse_field(field, column, error);
+    }
+    /* A last field that is empty does no harm if it is not read. */
+    const bool lacks_only_last = table->n_roles > 0 && column + 1 == table->width;
+    if (column != table->width && !lacks_only_last)
+        return ow_fail(error, OW_ERROR_FORMAT, "this row has %zu columns, but the first has %zu",
+                       column, table->width);
+    for (size_t role = 0; role < table->n_roles; role++) {
+        if (!picked[role].at || !read_cell(table, lines, picked[role], cells, (*count)++))
+            return refuse_field(picked[role], table->roles[role], error);
+    }
+    return true;
+}
+
 static bool read_rows(OwLines *lines, Table *table, Cell *cells, size_t *count, OwError **error)
 {
-    for (OwSpan line, field; next_row(lines, &line);) {
-        size_t column = 0;
-        for (; next_field(&line, table->separator, &field); column++) {
-            const bool is_wanted = column < table->width && (column > 0 || !table->has_row_labels);
-            if (is_wanted && !read_cell(table, lines, field, cells, (*count)++))
-                return refuse_field(field, column, error);
-        }
-        if (column != table->width)
-            return ow_fail(error, OW_ERROR_FORMAT,
-                           "this row has %zu columns, but the first has %zu", column, table->width);
+    for (OwSpan line; next_row(lines, &line);) {
+        if (!read_row(lines, line, table, cells, count, error))
+            return false;
     }
     if (!table->has_comma || (table->has_sure_comma && !table->has_point))
         return true;
@@ -262,29 +284,100 @@ static bool read_rows(OwLines *lines, Table *table, Cell *cells, size_t *count, 
 }
 
 /* A bound that is exact for a sound table, and that a damaged one cannot inflate. */
-static uint64_t count_cells(OwLines lines, const Table *table)
+static uint64_t count_cells(OwLines lines, size_t columns)
 {
     const uint64_t most = ow_span_length(lines.rest) / 2 + 2;
     uint64_t cells = 0;
     for (OwSpan line; cells < most && next_row(&lines, &line);)
-        cells += table->width;
+        cells += columns;
     return cells;
+}
+
+static OwTensor *read_cells(OwLines *lines, Table *table, OwError **error)
+{
+    const size_t columns = table->n_roles ? table->n_roles : table->width - table->has_row_labels;
+    g_autoptr(GBytes) room = ow_buffer_new(NULL, count_cells(*lines, columns), sizeof(Cell), error);
+    size_t count = 0;
+    if (!room || !read_rows(lines, table, (Cell *)g_bytes_get_data(room, NULL), &count, error))
+        return NULL;
+    const OwType type = ow_type_dense(table->is_float ? OW_F64 : OW_I64, columns == 1 ? 1 : 2,
+                                      (OwDim[]){(OwDim)(count / columns), (OwDim)columns});
+    g_autoptr(GBytes) cells = g_bytes_new_from_bytes(room, 0, count * sizeof(Cell));
+    return ow_tensor_new_from_bytes(&type, cells, error);
 }
 
 static OwTensor *read_table(OwLines *lines, OwError **error)
 {
     Table table = {0};
-    if (!skip_headers(lines, &table, error))
-        return NULL;
-    g_autoptr(GBytes) room = ow_buffer_new(NULL, count_cells(*lines, &table), sizeof(Cell), error);
-    size_t count = 0;
-    if (!room || !read_rows(lines, &table, (Cell *)g_bytes_get_data(room, NULL), &count, error))
-        return NULL;
-    const OwDim columns = (OwDim)(table.width - table.has_row_labels);
-    const OwType type = ow_type_dense(table.is_float ? OW_F64 : OW_I64, columns == 1 ? 1 : 2,
-                                      (OwDim[]){(OwDim)count / columns, columns});
-    g_autoptr(GBytes) cells = g_bytes_new_from_bytes(room, 0, count * sizeof(Cell));
-    return ow_tensor_new_from_bytes(&type, cells, error);
+    return skip_headers(lines, &table, error) ? read_cells(lines, &table, error) : NULL;
+}
+
+/* Of a column by its name, which may end in "id" or "node"; N_ROLES if it has none. */
+static size_t find_role(OwSpan name)
+{
+    static const char *const names[N_ROLES][6] = {
+        [SOURCE] = {"source", "src", "from"},
+        [TARGET] = {"target", "dst", "dest", "destination", "to"},
+        [WEIGHT] = {"weight", "weights", "edge_weight", "value", "w"},
+    };
+    static const char *const endings[] = {"id", "_", " ", "node", "_", " "};
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        const size_t length = strlen(endings[i]);
+        if (ow_span_length(name) > length &&
+            ow_span_is((OwSpan){name.end - length, name.end}, endings[i]))
+            name.end -= length;
+    }
+    for (size_t role = 0; role < N_ROLES; role++) {
+        for (size_t i = 0; names[role][i]; i++) {
+            if (ow_span_is(name, names[role][i]))
+                return role;
+        }
+    }
+    return N_ROLES;
+}
+
+static bool find_roles(OwSpan header, char separator, Table *table)
+{
+    size_t seen[N_ROLES + 1] = {0};
+    *table = (Table){.separator = separator};
+    for (OwSpan name; next_field(&header, separator, &name); table->width++) {
+        const size_t role = find_role(name);
+        if (seen[role]++ == 0 && role < N_ROLES)
+            table->roles[role] = table->width;
+    }
+    table->n_roles = seen[WEIGHT] ? N_ROLES : WEIGHT;
+    return seen[SOURCE] == 1 && seen[TARGET] == 1;
+}
+
+/* Moves past a header that names the source and the target. Words of a title are not taken for one,
+ * since the next row must be as wide. */
+static bool take_edge_header(OwLines *lines, Table *table)
+{
+    OwSpan line, next;
+    for (int i = 0; i < MAX_LEADING_LINES && next_row(lines, &line) && !find_separator(line); i++) {
+        OwLines ahead = *lines;
+        const bool has_next = next_row(&ahead, &next);
+        for (const char *separator = separators; *separator; separator++) {
+            if (find_roles(line, *separator, table) &&
+                (*separator != ' ' || !has_next || take_census(next, ' ').fields == table->width))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool ow_table_names_edges(GBytes *text)
+{
+    OwLines lines = ow_lines_from_bytes(text);
+    Table table;
+    return take_edge_header(&lines, &table);
+}
+
+OwTensor *ow_table_read_edges(OwLines *lines, OwError **error)
+{
+    Table table;
+    return take_edge_header(lines, &table) ? read_cells(lines, &table, error)
+                                           : ow_refuse(error, "no header names the edges' ends");
 }
 
 const OwTensorFormat ow_tensors_table = {"table", recognize, .read_lines = read_table};

@@ -197,10 +197,11 @@ static bool check_key(const OwTensorFile *file, const char *key, OwError **error
                    list);
 }
 
-static OwTensor *read_text(const OwTensorFile *file, OwError **error)
+static OwTensor *read_text(const OwTensorFile *file, OwTensor *(*read)(OwLines *, OwError **),
+                           OwError **error)
 {
     OwLines lines = ow_lines_from_bytes(file->bytes);
-    OwTensor *tensor = file->format->read_lines(&lines, error);
+    OwTensor *tensor = read(&lines, error);
     if (!tensor)
         g_prefix_error(error, "%s:%zu: ", file->path, MAX(lines.number, 1));
     return tensor;
@@ -211,7 +212,7 @@ OwTensor *ow_tensor_file_read(OwTensorFile *file, const char *key, OwError **err
     OwTensor *tensor = NULL;
     if (check_key(file, key, error)) {
         if (file->format->read_lines)
-            return read_text(file, error);
+            return read_text(file, file->format->read_lines, error);
         tensor = file->archive
                      ? ow_archive_read(file->archive, key ? key : file->keys->pdata[0], error)
                      : file->format->read_bytes(file->bytes, error);
@@ -242,4 +243,16 @@ OwTensor *ow_tensor_read(const char *spec, OwError **error)
     g_autofree char *path = ow_split_tensor_spec(spec, &key);
     g_autoptr(OwTensorFile) file = ow_tensor_file_new(path, error);
     return file ? ow_tensor_file_read(file, key, error) : NULL;
+}
+
+OwTensor *ow_tensor_read_edge_columns(const char *spec, bool *by_name, OwError **error)
+{
+    const char *key;
+    g_autofree char *path = ow_split_tensor_spec(spec, &key);
+    g_autoptr(OwTensorFile) file = ow_tensor_file_new(path, error);
+    if (!file)
+        return NULL;
+    *by_name = !key && file->format == &ow_tensors_table && ow_table_names_edges(file->bytes);
+    return *by_name ? read_text(file, ow_table_read_edges, error)
+                    : ow_tensor_file_read(file, key, error);
 }

@@ -68,7 +68,8 @@ void ow_scan_report(const OwScanner *scanner, const char *what)
     else if (g_ascii_isgraph(next))
         found = g_strdup_printf("'%.*s'", (int)CLAMP(length, 1, 40), scanner->at);
     else
-        found = g_strdup_printf("the byte 0x%02x", (unsigned char)next);
+        found = g_strdup_printf("the byte 0x%02x, which may stand only within quotes",
+                                (unsigned char)next);
     (void)ow_scan_fail(scanner, scanner->at, "expected %s, but found %s", what, found);
 }
 
