@@ -42,9 +42,9 @@ static bool mixes_with_dense(const OwNode *node)
 static OwCause cause_of_miss(const OwNode *node, const OwMiss *miss)
 {
     const char *op = node->op->name;
-    g_autofree char *nearest = miss ? g_strdup_printf("; the nearest rule is '%s', where %s",
-                                                      miss->rule->name, miss->reason)
-                                    : g_strdup("");
+    g_autofree char *nearest =
+        miss ? g_strdup_printf(" (the nearest rule, '%s': %s)", miss->rule->name, miss->reason)
+             : g_strdup("");
     if (mixes_with_dense(node))
         return (OwCause){
             g_strdup_printf("%s with a dense operand gives each absent entry a value of its own%s",
@@ -91,9 +91,9 @@ static OwCause cause_of_result(const OwReport *report, const OwNode *results, do
         g_strdup("return it masked or reduced, or return an earlier value with --outputs")};
 }
 
-OwCause ow_report_explain_to_dense(const OwReport *report, const OwNode *to_dense)
+OwCause ow_report_explain_to_dense(const OwReport *report, const OwNode *to_dense,
+                                   const OwNode *reader)
 {
-    const OwNode *reader = ow_value_get_first_reader(to_dense->out[0]);
     if (report->settings.simplify_only)
         return (OwCause){g_strdup("the model was not sparsified"), g_strdup("drop --dense")};
     if (reader->op->id == OW_OP_RETURN)
@@ -122,21 +122,36 @@ static const char *label_reader(const OwNode *reader)
     return reader->graph->owner ? ow_node_get_label(reader->graph->owner) : "output";
 }
 
+static void add_reader(json_object *row, const OwReport *report, const OwNode *to_dense,
+                       const OwNode *reader)
+{
+    g_auto(OwCause) cause = ow_report_explain_to_dense(report, to_dense, reader);
+    ow_json_add_text(row, "consumer", label_reader(reader));
+    ow_json_add_text(row, "op", reader->op->name);
+    ow_json_add_cause(row, &cause);
+}
+
 static void add_densified(json_object *rows, const OwReport *report, const OwNode *to_dense,
                           const OwSizeNames *names)
 {
+    enum { MAX_OTHERS = 8 };
     const OwValue *value = to_dense->out[0];
     const OwType *type = &to_dense->in[0]->fact.type;
-    const OwNode *reader = ow_value_get_first_reader(value);
-    g_auto(OwCause) cause = ow_report_explain_to_dense(report, to_dense);
-
     json_object *row = ow_json_add_object(rows, NULL);
     ow_json_add_text(row, "value", ow_value_get_label(value));
     ow_json_take_text(row, "type", ow_type_to_string(report->after->symbols, type));
     ow_json_add_bytes(row, "bytes", type, true, names);
-    ow_json_add_text(row, "consumer", label_reader(reader));
-    ow_json_add_text(row, "op", reader->op->name);
-    ow_json_add_cause(row, &cause);
+
+    g_autoptr(GPtrArray) readers = g_ptr_array_new();
+    g_ptr_array_add(readers, ow_value_get_first_reader(value));
+    for (const OwUse *use = value->uses; use && readers->len <= MAX_OTHERS; use = use->next) {
+        if (!g_ptr_array_find(readers, use->node, NULL))
+            g_ptr_array_add(readers, use->node);
+    }
+    add_reader(row, report, to_dense, readers->pdata[0]);
+    json_object *others = ow_json_add_array(row, "other_consumers");
+    for (size_t i = 1; i < readers->len; i++)
+        add_reader(ow_json_add_object(others, NULL), report, to_dense, readers->pdata[i]);
 }
 
 json_object *ow_report_list_densified(const OwReport *report)
@@ -159,7 +174,7 @@ bool ow_report_refuse_densified(const OwReport *report, OwError **error)
     g_autoptr(GString) list = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
         json_object *row = json_object_array_get_idx(rows, i);
-        g_string_append_printf(list, "\n  '%s' (%s) for '%s': %s; %s",
+        g_string_append_printf(list, "\n'%s' (%s) for '%s':\n  why     %s\n  remedy  %s",
                                ow_json_get_text(row, "value"),
                                ow_json_get_text(json_object_object_get(row, "bytes"), "text"),
                                ow_json_get_text(row, "consumer"), ow_json_get_text(row, "reason"),

@@ -24,11 +24,17 @@ void ow_listener_note(const OwListener *listener, const char *format, ...) G_GNU
 /* `notes` holds strings. */
 void ow_listener_note_all(const OwListener *listener, const GPtrArray *notes);
 
+/* A rewrite of the import phase. The strings are the model's. */
+typedef struct OwImport {
+    const char *rule, *node, *op;
+} OwImport;
+
 /* Every model that the API hands out has one. */
 typedef struct OwOrigin {
     char *path; /* NULL for a model from memory. */
     OwLoadInfo info;
     OwRuleSet *rules;
+    GArray *imports; /* Of OwImport. */
 } OwOrigin;
 
 static inline OwValue *ow_model_input(const OwModel *model, size_t index)

@@ -1,11 +1,11 @@
-/* Why a value of the original model ended sparse or dense, and why a rule fired or did not. */
+/* Why a value of the original model ended sparse or dense. */
 #include "api/labels.h"
 #include "api/report.h"
 #include "frontends/names.h"
 
 #include <string.h>
 
-enum { MAX_CHAIN = 40, MAX_MISSES = 10 };
+enum { MAX_CHAIN = 40 };
 
 typedef struct Explainer {
     const OwReport *report;
@@ -158,7 +158,8 @@ static OwCause explain_sparse(const Explainer *explainer, const OwValue *value, 
     const OwNode *to_dense = find_to_dense(fate.value);
     if (!to_dense)
         return (OwCause){g_strdup_printf("%s, and it is never made dense", how), NULL};
-    g_auto(OwCause) cause = ow_report_explain_to_dense(explainer->report, to_dense);
+    g_auto(OwCause) cause = ow_report_explain_to_dense(explainer->report, to_dense,
+                                                       ow_value_get_first_reader(to_dense->out[0]));
     return (OwCause){g_strdup_printf("%s, but it is made dense: %s", how, cause.reason),
                      g_steal_pointer(&cause.remedy)};
 }
@@ -185,7 +186,7 @@ static OwCause explain_computed(const Explainer *explainer, const OwNode *source
         if (!ow_value_is_op(node->in[i], OW_OP_SPARSE_TO_DENSE))
             continue;
         g_auto(OwCause) cause =
-            ow_report_explain_to_dense(explainer->report, node->in[i]->producer);
+            ow_report_explain_to_dense(explainer->report, node->in[i]->producer, node);
         return (OwCause){g_strdup_printf("its operand '%s' is made dense: %s",
                                          ow_value_get_label(node->in[i]), cause.reason),
                          g_steal_pointer(&cause.remedy)};
@@ -214,7 +215,7 @@ static OwCause explain_dense(const Explainer *explainer, const OwValue *value, F
 
 static OwCause explain_weight(const Explainer *explainer, const OwLayer *layer, json_object *chain)
 {
-    const OwNode *source = ow_history_get_source(explainer->report->history, layer->node);
+    const OwNode *source = layer->source;
     if (!ow_type_is_sparse(&layer->weight->fact.type))
         return ow_report_explain_layer(explainer->report, layer);
     add_step(chain, explainer, source->out[0], fate_of(explainer, source->out[0]).type);
@@ -293,58 +294,5 @@ char *ow_report_explain_values(OwReport *report, const char *pattern, OwError **
     if (!value)
         return NULL;
     explain_value(rows, &explainer, pattern, value);
-    return ow_json_to_string(object);
-}
-
-static const OwRule *find_rule(const OwRuleSet *set, const char *name, OwError **error)
-{
-    const GPtrArray *rules = ow_rule_set_get_rules(set);
-    g_autofree const char **names = g_new(const char *, rules->len + 1);
-    for (size_t i = 0; i < rules->len; i++)
-        names[i] = ((const OwRule *)rules->pdata[i])->name;
-    size_t index;
-    return ow_find_name(names, rules->len, name, "rule", &index, error) ? rules->pdata[index]
-                                                                        : NULL;
-}
-
-static json_object *add_place(json_object *rows, const OwNode *node, const char *op)
-{
-    json_object *row = ow_json_add_object(rows, NULL);
-    ow_json_add_text(row, "node", node ? ow_node_get_label(node) : NULL);
-    ow_json_add_text(row, "op", op);
-    return row;
-}
-
-static void add_misses(json_object *object, OwReport *report, const OwRule *rule)
-{
-    const OwRewriteOptions options = ow_settings_to_rewrite_options(&report->settings, rule->phase);
-    g_autoptr(GArray) misses = ow_rewrite_find_misses(report->after, report->after->origin->rules,
-                                                      &options, rule->name, NULL);
-    json_object *rows = ow_json_add_array(object, "misses");
-    for (size_t i = 0; i < MIN(misses->len, MAX_MISSES); i++) {
-        const OwMiss *miss = &g_array_index(misses, OwMiss, i);
-        const OwNode *source = ow_history_get_source(report->history, miss->node);
-        json_object *row = add_place(rows, source ? source : miss->node, miss->node->op->name);
-        ow_json_add_text(row, "reason", miss->reason);
-    }
-    ow_json_add_int(object, "tried", misses->len);
-}
-
-char *ow_report_explain_rule(OwReport *report, const char *name, OwError **error)
-{
-    const OwRule *rule = find_rule(report->after->origin->rules, name, error);
-    if (!rule)
-        return NULL;
-    g_autoptr(json_object) object = json_object_new_object();
-    ow_json_add_text(object, "rule", rule->name);
-    ow_json_add_text(object, "doc", rule->doc);
-    json_object *fired = ow_json_add_array(object, "fired");
-    const GArray *entries = ow_history_get_entries(report->history);
-    for (size_t i = 0; i < entries->len; i++) {
-        const OwHistoryEntry *entry = &g_array_index(entries, OwHistoryEntry, i);
-        if (g_str_equal(entry->rule->name, rule->name))
-            add_place(fired, entry->source, entry->op);
-    }
-    add_misses(object, report, rule);
     return ow_json_to_string(object);
 }

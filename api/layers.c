@@ -38,6 +38,31 @@ static const OwNode *find_product(const OwNode *root)
     return NULL;
 }
 
+/* From the name of a weight of the original to the first product that reads it. */
+static GHashTable *index_products(const OwModel *model)
+{
+    GHashTable *products = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
+    for (size_t i = nodes->len; i-- > 0;) {
+        const OwValue *weight = is_product(nodes->pdata[i]) ? find_weight(nodes->pdata[i]) : NULL;
+        if (weight && weight->name)
+            g_hash_table_insert(products, (char *)weight->name, nodes->pdata[i]);
+    }
+    return products;
+}
+
+/* All that a rule emits stems from its root, even where it rebuilds several layers. But a constant
+ * keeps the name of the one that it is computed from. */
+static const OwNode *find_source(const OwReport *report, GHashTable *products, const OwNode *node)
+{
+    const OwNode *source = find_product(ow_history_get_source(report->history, node));
+    const char *name = find_weight(node)->name;
+    if (!name || (source && g_strcmp0(find_weight(source)->name, name) == 0))
+        return source;
+    const OwNode *namesake = g_hash_table_lookup(products, name);
+    return namesake ? namesake : source;
+}
+
 static void clear_layer(void *layer)
 {
     g_ptr_array_unref(((OwLayer *)layer)->guests);
@@ -67,16 +92,17 @@ GArray *ow_report_list_layers(const OwReport *report)
     GArray *layers = g_array_new(FALSE, FALSE, sizeof(OwLayer));
     g_array_set_clear_func(layers, clear_layer);
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(report->after);
+    g_autoptr(GHashTable) products = index_products(report->before);
     g_autofree bool *listed = g_new0(bool, report->after->n_values + 1);
     /* A sparse weight that no product reads is listed once, by any reader, after the others. */
-    for (int products = 1; products >= 0; products--) {
+    for (int multiplies = 1; multiplies >= 0; multiplies--) {
         for (size_t i = 0; i < nodes->len; i++) {
             const OwNode *node = nodes->pdata[i];
             const OwValue *weight = find_weight(node);
-            if (!weight || is_product(node) != products || (!products && listed[weight->id]))
+            if (!weight || is_product(node) != multiplies || (!multiplies && listed[weight->id]))
                 continue;
             listed[weight->id] = true;
-            const OwNode *source = find_product(ow_history_get_source(report->history, node));
+            const OwNode *source = find_source(report, products, node);
             const OwLayer layer = {node, source, weight, source ? find_weight(source) : NULL,
                                    g_ptr_array_new()};
             g_array_append_val(layers, layer);

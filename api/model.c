@@ -1,5 +1,6 @@
 /* Loading and saving models, and their inputs and outputs. */
 #include "api/common.h"
+#include "api/labels.h"
 #include "exporters/export.h"
 #include "frontends/names.h"
 #include "frontends/ow/ow.h"
@@ -12,10 +13,25 @@ static void origin_free(void *data)
     g_free(origin->path);
     ow_load_info_clear(&origin->info);
     ow_rule_set_unref(origin->rules);
+    g_array_unref(origin->imports);
     g_free(origin);
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwOrigin, origin_free)
+
+typedef struct Importer {
+    OwListener *listener;
+    GArray *imports;
+} Importer;
+
+static bool observe_import(const OwRewriteEvent *event, void *data)
+{
+    const Importer *importer = data;
+    const OwNode *root = event->roots[0];
+    const OwImport import = {event->rule->name, ow_node_get_label(root), root->op->name};
+    g_array_append_val(importer->imports, import);
+    return ow_listener_observe(event, importer->listener);
+}
 
 /* From `bytes` if `path` is NULL. */
 static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *given, OwError **error)
@@ -26,6 +42,7 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
     OwListener listener = {options.observer, options.observer_data};
     g_autoptr(OwOrigin) origin = g_new0(OwOrigin, 1);
     origin->path = g_strdup(path);
+    origin->imports = g_array_new(FALSE, FALSE, sizeof(OwImport));
     origin->rules = options.rules ? ow_rule_set_ref(options.rules) : ow_rule_set_new_shipped(error);
     if (!origin->rules || !ow_listener_begin_pass(&listener, "import", error))
         return NULL;
@@ -35,8 +52,8 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
         .outputs = options.outputs,
         .shapes = options.shapes,
         .dtypes = options.dtypes,
-        .observe = ow_listener_observe,
-        .data = &listener,
+        .observe = observe_import,
+        .data = &(Importer){&listener, origin->imports},
     };
     OwModel *model = path ? ow_load_file(path, &loading, origin->rules, &origin->info, error)
                           : ow_load_bytes(bytes, &loading, origin->rules, &origin->info, error);

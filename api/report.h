@@ -40,8 +40,9 @@ void ow_cause_clear(OwCause *cause);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OwCause, ow_cause_clear)
 void ow_json_add_cause(json_object *object, const OwCause *cause);
 
-/* Why a ToDense of the result remains, and why a layer's weight is dense. */
-OwCause ow_report_explain_to_dense(const OwReport *report, const OwNode *to_dense);
+/* Why a ToDense of the result remains for one of its readers, and why a layer's weight is dense. */
+OwCause ow_report_explain_to_dense(const OwReport *report, const OwNode *to_dense,
+                                   const OwNode *reader);
 OwCause ow_report_explain_layer(const OwReport *report, const OwLayer *layer);
 /* The array of the report's "densified". */
 json_object *ow_report_list_densified(const OwReport *report);

@@ -116,6 +116,12 @@ static void put_unknown_operators(GString *page, json_object *report)
     put(page, "</div>\n");
 }
 
+static void put_cause(GString *page, json_object *row)
+{
+    put(page, "<p class=why><span class=soft>Why:</span> %s.<p><span class=soft>Remedy:</span> %s.",
+        ow_json_get_text(row, "reason"), ow_json_get_text(row, "remedy"));
+}
+
 static void put_densified(GString *page, json_object *report, const OwModel *model, bool drawn)
 {
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
@@ -134,10 +140,13 @@ static void put_densified(GString *page, json_object *report, const OwModel *mod
             amount(row, "bytes"), ow_json_get_text(row, "consumer"));
         if (drawn)
             put(page, " <a href=#n%zu>Show in the graph</a>", node->id);
-        put(page,
-            "<p class=why><span class=soft>Why:</span> %s.<p><span class=soft>Remedy:</span> "
-            "%s.</div>\n",
-            ow_json_get_text(row, "reason"), ow_json_get_text(row, "remedy"));
+        put_cause(page, row);
+        for (size_t k = 0; k < length(row, "other_consumers"); k++) {
+            json_object *other = item(row, "other_consumers", k);
+            put(page, "<p>And for <code>%s</code>.", ow_json_get_text(other, "consumer"));
+            put_cause(page, other);
+        }
+        put(page, "</div>\n");
     }
 }
 

@@ -68,8 +68,8 @@ static void show_rule(json_object *result)
     if (misses)
         say("\nThe nearest misses (%zu of %.0f):\n", misses, get_number(result, "tried"));
     else if (!fired)
-        say("After rewriting, no node has the operator at the root of its pattern. --trace shows "
-            "whether\nanother rule took such a node first.\n");
+        say("No node has the operator at the root of its pattern. --trace shows whether an earlier "
+            "phase\nreplaced such nodes.\n");
     show_places(result, "misses", "  node|operator|what failed");
 }
 

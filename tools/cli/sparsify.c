@@ -171,6 +171,11 @@ static void show_densified(json_object *result)
             say(" for '%s'", get_text(row, "consumer"));
         say(":\n");
         show_cause(row);
+        for (size_t k = 0; k < get_length(row, "other_consumers"); k++) {
+            json_object *other = get_item(row, "other_consumers", k);
+            say("and for '%s':\n", get_text(other, "consumer"));
+            show_cause(other);
+        }
         say("\n");
     }
 }
