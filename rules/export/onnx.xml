@@ -150,6 +150,17 @@
     </emit>
   </rule>
 
+  <rule name="export-conv-zero-points" doc="ONNX Runtime takes one zero point for all filters.">
+    <match>ConvInteger(x, w, x_zero?, zeros: [count], **attrs)</match>
+    <where>count > 1</where>
+    <emit>
+      first = Gather(zeros, 0);
+      ConvInteger(x, w, x_zero, first, **attrs) if proved(all(Equal(zeros, first))) else
+      ConvInteger(x, w, x_zero, **attrs) -
+      ConvInteger(x, Expand(like(1, w), Shape(w)), x_zero, **attrs) * Unsqueeze(cast(zeros, i32), range(1, rank(w) - 1))
+    </emit>
+  </rule>
+
   <!-- `rows` [..., entries, n] combined into [..., m, n], each at its place in `at`. -->
   <function name="combined_rows(rows, at, m, start, how)">
     sizes = Concat(Shape(rows, end=-2), m, length(rows), axis=0);

@@ -159,4 +159,29 @@
       plus(MatMul(x, w), bias)
     </emit>
   </rule>
+  <!-- An index out of range is an error here, where ONNX Runtime gives zeros. -->
+  <function name="gathered_blocks(codes, indices, scales, zeros, block)">
+    DequantizeLinear(Gather(codes, indices), Gather(scales, indices), Gather(zeros, indices) if present(zeros) else _,
+                     axis=-1, block_size=default(block, 128))
+  </function>
+  <rule name="onnx-ms-gather-block-quantized" shared="allow" doc="Rows of a table of 4-bit integers, quantised in blocks.">
+    <match>
+      com.microsoft.GatherBlockQuantized(onnx.Int4Constant(bytes, data_type=t, dims=[rows, columns]), indices, scales,
+                                         bits=bits?, block_size=block?, gather_axis=along?, quantize_axis=across?)
+    </match>
+    <where>default(along, 0) in [0, -2] and default(across, 1) in [1, -1] and t == 22</where>
+    <emit>gathered_blocks(narrow_integers(bytes, 4, t, [rows, columns]), indices, scales, _, block)</emit>
+  </rule>
+  <rule name="onnx-ms-gather-block-quantized-zero" shared="allow" doc="The same with zero points.">
+    <match>
+      com.microsoft.GatherBlockQuantized(onnx.Int4Constant(bytes, data_type=t, dims=[rows, columns]), indices, scales,
+                                         onnx.Int4Constant(zeros, data_type=t, dims=zero_dims),
+                                         bits=bits?, block_size=block?, gather_axis=along?, quantize_axis=across?)
+    </match>
+    <where>default(along, 0) in [0, -2] and default(across, 1) in [1, -1]</where>
+    <emit>
+      gathered_blocks(narrow_integers(bytes, 4, t, [rows, columns]), indices, scales,
+                      narrow_integers(zeros, 4, t, zero_dims), block)
+    </emit>
+  </rule>
 </rules>

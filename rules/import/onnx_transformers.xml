@@ -109,11 +109,9 @@
   <function name="seen_keys(mask, k)">
     _ if not present(mask) else
     Greater(Unsqueeze(mask, [1, 2] if rank(mask) == 2 else [1]), 0) if rank(mask) in [2, 3] else
-    Less(key_positions(k), per_sample(mask)) if rank(mask) == 1 and is_one_per_sample(mask, k) else
+    Less(key_positions(k), reshaped(as_type(mask, i64), [shape(k)[0], 1, 1, 1]))
+    if rank(mask) == 1 and not proved(shape(mask)[0] > shape(k)[0]) else
     refuse("the mask must be [batch], [batch, keys] or [batch, queries, keys]")
-  </function>
-  <function name="is_one_per_sample(mask, k)">
-    not proved(shape(mask)[0] > shape(k)[0]) and not proved(shape(mask)[0] == 2 * shape(k)[0])
   </function>
   <function name="masked_attention(q, k, v, mask, bias, causal, scale, filter)">
     earlier = LessOrEqual(key_positions(k), query_positions(q, extent(k, 2) - extent(q, 2))) if causal else _;
@@ -122,7 +120,7 @@
   </function>
   <!-- Part 0, 1 or 2 of the last axis, which holds queries, keys and values of these sizes. -->
   <function name="qkv_part(x, sizes, i)">
-    Slice(x, [sum(sizes[:i])], [sum(sizes[:i + 1])], [-1]) if present(x) and rank(x) > 0 and proved(shape(x)[-1] > 1) else x
+    Slice(x, [sum(sizes[:i])], [sum(sizes[:i + 1])], [-1]) if present(x) else _
   </function>
   <function name="past_part(past, i)">Gather(past, i) if present(past) else _</function>
   <function name="stacked(k, v)">Concat(Unsqueeze(k, [0]), Unsqueeze(v, [0]), axis=0)</function>
@@ -207,6 +205,9 @@
   </rule>
 
   <!-- Normalising, with what comes before it. -->
+  <function name="mask_lengths(mask, ids)">
+    ReduceSum(Cast(Equal(mask, 1), to=i32), [1], keepdims=0) if present(mask) else Expand(const(0, i32), Shape(ids, end=1))
+  </function>
   <rule name="onnx-ms-embed-layer-normalization" doc="The normalised sum of the embeddings, and each sample's length.">
     <match>
       com.microsoft.EmbedLayerNormalization(ids, segment_ids?, words, places, segments?, gamma, beta, mask?, positions?,
@@ -216,9 +217,24 @@
       embedded = Gather(words, ids) + Gather(places, positions if present(positions) else counting(extent(ids, 1)));
       total = plus(embedded, Gather(segments, segment_ids) if present(segment_ids) else _);
       LayerNormalization(total, gamma, beta, epsilon=default(eps, 1e-12)),
-      ReduceSum(Cast(Equal(mask, 1), to=i32), [1], keepdims=0) if present(mask)
-      else Expand(const(0, i32), Shape(ids, end=1)),
-      total
+      mask_lengths(mask, ids), total
+    </emit>
+  </rule>
+  <function name="looked_up_codes(table, ids, scale, zero)">DequantizeLinear(Gather(table, ids), scale, zero)</function>
+  <rule name="onnx-ms-qembed-layer-normalization" doc="The same, from quantised tables.">
+    <match>
+      com.microsoft.QEmbedLayerNormalization(ids, segment_ids?, words, places, segments?, gamma, beta, mask?,
+                                             word_scale, place_scale, segment_scale?, gamma_scale, beta_scale,
+                                             word_zero, place_zero, segment_zero?, gamma_zero, beta_zero,
+                                             epsilon=eps?, mask_index_type=kind?)
+    </match>
+    <emit>
+      embedded = looked_up_codes(words, ids, word_scale, word_zero) +
+                 looked_up_codes(places, counting(extent(ids, 1)), place_scale, place_zero);
+      total = plus(embedded, looked_up_codes(segments, segment_ids, segment_scale, segment_zero) if present(segment_ids) else _);
+      LayerNormalization(total, DequantizeLinear(gamma, gamma_scale, gamma_zero),
+                         DequantizeLinear(beta, beta_scale, beta_zero), epsilon=default(eps, 1e-12)),
+      mask_lengths(mask, ids)
     </emit>
   </rule>
   <rule name="onnx-ms-skip-layer-normalization" doc="LayerNormalization of a sum.">

@@ -229,6 +229,13 @@ def fusions() -> None:
         y5 = SimplifiedLayerNormalization(x, g)
         y6, y7, y8 = ms.EmbedLayerNormalization(xids, xids, table, table, table, g, b, xmask)""",
          **norm, xids=i32([[2, 0, 1]]), table=floats(3, 4), xmask=i32([[1, 1, 0]]))
+    case("quantised_embeddings", 21, """
+        y1, y2 = ms.QEmbedLayerNormalization(xids, xids, table, table, table, g, g, xids, s, s, s, s, s, z, z, z, z, z)
+        y3 = ms.GatherBlockQuantized<block_size=16>(rows, xids, scales)
+        y4 = ms.GatherBlockQuantized<block_size=16>(rows, xids, scales, zeros)""",
+         xids=i32([[1, 1, 0]]), table=codes(3, 4), g=codes(4), s=f32(0.02), z=u8(100), scales=floats(2, 2),
+         rows=helper.make_tensor("rows", TensorProto.INT4, [2, 18], rng.integers(-8, 8, 36).tolist()),
+         zeros=helper.make_tensor("zeros", TensorProto.INT4, [2, 2], [1, -2, 0, 3]))
     case("ms_fusions", 17, """
         y1 = ms.Gelu(x)  y2 = ms.BiasGelu(x, b)  y3 = ms.FastGelu(x, g)  y4 = ms.QuickGelu(x)
         y5 = ms.FusedMatMul<transB=1, alpha=0.5>(x, x)  y6 = ms.FusedMatMul<transA=1, transBatchA=1, transBatchB=1>(x, x)
