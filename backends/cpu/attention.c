@@ -4,7 +4,9 @@
  *
  * for each head. The operands are panels [batch, tokens, features]. From its entry of `first` on,
  * each has `heads` runs of `depth` features, or of `value_depth` for `v`; so the three may be one
- * merged projection. The masks are f32 and broadcast to [batch, heads, queries, keys]. */
+ * merged projection. The masks are f32 and broadcast to [batch, heads, queries, keys]. In a
+ * quantised model, the lists `score_grid` and `weight_grid` hold the fields of an OwGrid to which
+ * the scaled scores and the result of Softmax are rounded. */
 #include "backends/cpu/attention.h"
 
 #include "ir/attrs.h"
@@ -107,7 +109,7 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
 
 static Mask mask_of(const OwCall *call, size_t index)
 {
-    Mask mask = {ow_cpu_input_floats(call, index), {0}};
+    Mask mask = {ow_cpu_input_data(call, index), {0}};
     const OwType *type = mask.data ? &call->inputs[index]->type : NULL;
     size_t stride = 1;
     for (int i = type ? type->rank : 0; i-- > 0; stride *= type->dims[i])
@@ -172,9 +174,21 @@ static void clear_spare_lanes(const OwPanels *panels, size_t lanes)
         memset(last.data + f * last.width + last.tokens / lanes * lanes, 0, lanes * sizeof(float));
 }
 
+/* Fills in and gives `grid`, or else NULL. */
+static const OwGrid *find_grid(const OwAttrs *attrs, const char *name, OwGrid *grid)
+{
+    const OwAttr *attr = ow_attrs_find(attrs, name);
+    if (!attr || attr->kind != OW_ATTR_FLOATS || attr->count != 4)
+        return NULL;
+    const double *fields = attr->floats;
+    *grid = (OwGrid){(float)fields[0], (float)fields[1], (float)fields[2], (float)fields[3]};
+    return grid;
+}
+
 static bool run(const OwCpuNode *self, OwCall *call)
 {
     const OwAttrs *attrs = &call->node->attrs;
+    OwGrid grids[2];
     Job job = {
         .kernels = OW_ISA_SELECT(ow_attention_tile_kernels, self->isa),
         .heads = heads_of(attrs),
@@ -184,6 +198,8 @@ static bool run(const OwCpuNode *self, OwCall *call)
         .keys = call->inputs[K]->type.dims[1],
         .tile_queries = OW_QUERY_VECTORS * ow_isa_lanes(self->isa),
         .tile = {.scale = (float)ow_attrs_get_float(attrs, "scale"),
+                 .score_grid = find_grid(attrs, "score_grid", &grids[0]),
+                 .weight_grid = find_grid(attrs, "weight_grid", &grids[1]),
                  .fill = (float)ow_attrs_get_float(attrs, "fill"),
                  .zeroes_nan = ow_attrs_get_int(attrs, "zero_nan") != 0},
         .workspace = call->workspace,

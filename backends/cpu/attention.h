@@ -2,7 +2,7 @@
 #ifndef OW_BACKENDS_CPU_ATTENTION_H
 #define OW_BACKENDS_CPU_ATTENTION_H
 
-#include "backends/cpu/panels.h"
+#include "backends/cpu/quantize.h"
 
 G_BEGIN_DECLS
 
@@ -19,6 +19,8 @@ typedef struct OwPanelPart {
 typedef struct OwAttentionTile {
     OwPanelPart queries, keys, values, result;
     float scale;
+    const OwGrid *score_grid,
+        *weight_grid;  /* NULL, or how the scaled scores, and the softmax, round. */
     const float *keep; /* NULL, or 0 where the score is to be `fill`. */
     float fill;
     const float *bias; /* NULL, or what is then added. */

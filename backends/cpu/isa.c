@@ -36,6 +36,15 @@ bool ow_isa_is_runnable(OwIsa isa)
     return isa == OW_ISA_SCALAR;
 }
 
+bool ow_isa_multiplies_bytes(OwIsa isa)
+{
+#if defined(__x86_64__)
+    if (isa == OW_ISA_AVX512)
+        return __builtin_cpu_supports("avx512vnni");
+#endif
+    return isa == OW_ISA_AVX2;
+}
+
 bool ow_isa_choose(OwIsa *isa, OwError **error)
 {
     const char *wanted = g_getenv("OPENWORK_ISA");

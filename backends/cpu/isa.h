@@ -17,6 +17,8 @@ const char *ow_isa_name(OwIsa isa);
 size_t ow_isa_lanes(OwIsa isa);
 size_t ow_isa_registers(OwIsa isa);
 bool ow_isa_is_runnable(OwIsa isa);
+/* Whether it has a kernel for OW_PACKING_BYTES on this processor. */
+bool ow_isa_multiplies_bytes(OwIsa isa);
 /* The one that OPENWORK_ISA names, else the fastest. Fails if this processor lacks the former. */
 bool ow_isa_choose(OwIsa *isa, OwError **error);
 

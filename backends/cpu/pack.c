@@ -1,4 +1,4 @@
-/* Writes weights in the dense, sparse and block formats of tile.h. */
+/* Writes weights in the dense, sparse, block and byte formats of tile.h. */
 #include "backends/cpu/packed.h"
 
 void *ow_packed_alloc_data(OwPacked *packed, size_t count, size_t size, OwError **error)
@@ -45,18 +45,20 @@ bool ow_pack_dense(OwPacked *packed, const OwView *matrix, bool by_rows, OwError
 
 /* A line is what gets sorted: a row, or in OW_PACKING_BLOCKS the four rows of a block. */
 typedef struct Line {
-    size_t steps;    /* Where its group's steps start in the stream. */
-    uint32_t count;  /* Its entries in this block. */
-    uint32_t column; /* One more than the last that was counted or written. */
-    uint32_t slot;   /* Its next place among the entries of those steps. */
-    uint32_t copies; /* How many of the group's rows it is. */
+    size_t steps;       /* Where its group's steps start in the stream. */
+    uint32_t count;     /* Its entries in this block. */
+    uint32_t column;    /* One more than the last that was counted or written. */
+    uint32_t slot;      /* Its next place among the entries of those steps. */
+    uint32_t copies;    /* How many of the group's rows it is. */
+    uint32_t negatives; /* With `pairs_signs`, which `count` and `slot` leave out. */
 } Line;
 
 /* Makes the stream one block at a time: first only to learn its size, then with `data`. */
 typedef struct Packer {
     OwPacked *packed;
     const OwView *matrix;
-    size_t line_shift, group_lines, step_entries, step_bytes;
+    size_t column_size, line_shift, group_lines, step_entries, group_bytes, step_bytes;
+    bool pairs_signs; /* Positive weights take the even slots, and negative ones the odd. */
     Line *lines;
     uint32_t *order, *starts; /* For sorting one strip. */
     char *data;
@@ -73,10 +75,15 @@ static void count_entries(Packer *packer, OwRange columns)
         const int64_t end = ow_index_get(matrix.indptr, k + 1);
         for (int64_t p = ow_index_get(matrix.indptr, k); p < end; p++) {
             Line *line = &lines[ow_index_get(matrix.indices, p) >> packer->line_shift];
-            line->count += line->column != mark;
+            if (packer->pairs_signs && ((const float *)matrix.data)[p] < 0)
+                line->negatives++;
+            else
+                line->count += line->column != mark;
             line->column = mark;
         }
     }
+    for (size_t i = 0; packer->pairs_signs && i < packer->packed->rows; i++)
+        lines[i].count = 2 * MAX(lines[i].count, lines[i].negatives);
 }
 
 /* Fills `order` by falling count, and returns how many of the lines have entries. */
@@ -110,11 +117,13 @@ static void add_group(Packer *packer, Line *lines, const uint32_t *members, size
         const uint32_t member = members[MIN(i, n_members - 1)];
         group.rows[i] = (uint16_t)(member << packer->line_shift);
         if (lines[member].copies++ == 0)
-            lines[member] =
-                (Line){packer->size + sizeof group, lines[member].count, 0, (uint32_t)i, 1};
+            lines[member] = (Line){.steps = packer->size + packer->group_bytes,
+                                   .count = lines[member].count,
+                                   .slot = (uint32_t)i,
+                                   .copies = 1};
     }
     put(packer, packer->size, &group, sizeof group);
-    packer->size += sizeof group + steps * packer->step_bytes;
+    packer->size += packer->group_bytes + steps * packer->step_bytes;
 }
 
 /* Rows without entries are left out unless the tile has to start or finish them. */
@@ -142,7 +151,7 @@ static void write_entry(const Packer *packer, Line *line, size_t column, float w
 {
     for (size_t slot = line->slot; slot < line->slot + line->copies; slot++) {
         OwStep *step = (OwStep *)(void *)(packer->data + line->steps) + slot / 4;
-        step->offsets[slot % 4] = (uint16_t)(column * packer->packed->width);
+        step->offsets[slot % 4] = (uint16_t)(column * packer->column_size);
         step->weights[slot % 4] = weight;
     }
     line->slot += (uint32_t)packer->group_lines;
@@ -154,8 +163,24 @@ static void write_block_entry(const Packer *packer, Line *line, size_t row, size
     line->slot += line->column != column + 1;
     line->column = (uint32_t)column + 1;
     OwBlockStep *step = (OwBlockStep *)(void *)(packer->data + line->steps) + line->slot - 1;
-    step->offset = (uint32_t)(column * packer->packed->width);
+    step->offset = (uint32_t)(column * packer->column_size);
     step->weights[row % 4] = weight;
+}
+
+/* `slot` counts on from the row's place in its group, as in write_entry. */
+static void write_byte_entry(const Packer *packer, Line *line, size_t column, float weight)
+{
+    const bool odd = packer->pairs_signs && weight < 0;
+    const size_t before = odd ? line->negatives++ : line->slot / OW_BYTE_ROWS;
+    const size_t entry = packer->pairs_signs ? 2 * before + odd : before;
+    OwByteStep *steps = (OwByteStep *)(void *)(packer->data + line->steps);
+    OwByteGroup *group = (OwByteGroup *)steps - 1;
+    for (size_t r = line->slot % OW_BYTE_ROWS, left = line->copies; left; left--, r++) {
+        steps[entry / 4].offsets[r][entry % 4] = (uint16_t)(column * packer->column_size);
+        steps[entry / 4].weights[r][entry % 4] = (int8_t)weight;
+        group->totals[r] += (int32_t)weight;
+    }
+    line->slot += odd ? 0 : OW_BYTE_ROWS;
 }
 
 static void write_entries(const Packer *shared, OwRange columns)
@@ -170,6 +195,8 @@ static void write_entries(const Packer *shared, OwRange columns)
             if (packer.line_shift)
                 write_block_entry(&packer, &packer.lines[row / 4], row, k - columns.first,
                                   values[p]);
+            else if (packer.packed->packing == OW_PACKING_BYTES)
+                write_byte_entry(&packer, &packer.lines[row], k - columns.first, values[p]);
             else
                 write_entry(&packer, &packer.lines[row], k - columns.first, values[p]);
         }
@@ -196,26 +223,45 @@ static void add_blocks(Packer *packer)
     }
 }
 
+static Packer packer_for(OwPacked *packed)
+{
+    Packer packer = {.packed = packed,
+                     .column_size = ow_packed_column_size(packed),
+                     .group_bytes = sizeof(OwGroup)};
+    switch (packed->packing) {
+    case OW_PACKING_BLOCKS:
+        packer.line_shift = 2;
+        packer.group_lines = packer.step_entries = 1;
+        packer.step_bytes = sizeof(OwBlockStep);
+        return packer;
+    case OW_PACKING_BYTES:
+        packer.group_lines = OW_BYTE_ROWS;
+        packer.step_entries = (size_t)4 * OW_BYTE_ROWS;
+        packer.group_bytes = sizeof(OwByteGroup);
+        packer.step_bytes = sizeof(OwByteStep);
+        packer.pairs_signs = packed->isa == OW_ISA_AVX2;
+        return packer;
+    default:
+        packer.group_lines = ow_tile_group_rows(ow_isa_registers(packed->isa),
+                                                packed->width / ow_isa_lanes(packed->isa));
+        packer.step_entries = 4;
+        packer.step_bytes = sizeof(OwStep);
+        return packer;
+    }
+}
+
 bool ow_pack_sparse(OwPacked *packed, const OwView *matrix, OwError **error)
 {
-    const bool blocks = packed->packing == OW_PACKING_BLOCKS;
-    const size_t vectors = packed->width / ow_isa_lanes(packed->isa);
     g_autofree uint32_t *order = g_new(uint32_t, packed->strip_rows);
-    g_autofree uint32_t *starts = g_new(uint32_t, packed->block_columns + 2);
+    g_autofree uint32_t *starts = g_new(uint32_t, packed->block_columns * 2 + 2);
     g_autofree Line *lines = ow_try_alloc(packed->rows, sizeof *lines, error);
     if (!lines)
         return false;
-    Packer packer = {
-        .packed = packed,
-        .matrix = matrix,
-        .line_shift = blocks ? 2 : 0,
-        .group_lines = blocks ? 1 : ow_tile_group_rows(ow_isa_registers(packed->isa), vectors),
-        .step_entries = blocks ? 1 : 4,
-        .step_bytes = blocks ? sizeof(OwBlockStep) : sizeof(OwStep),
-        .lines = lines,
-        .order = order,
-        .starts = starts,
-    };
+    Packer packer = packer_for(packed);
+    packer.matrix = matrix;
+    packer.lines = lines;
+    packer.order = order;
+    packer.starts = starts;
     add_blocks(&packer);
     packer.data = ow_packed_alloc_data(packed, packer.size, 1, error);
     if (packer.data)

@@ -10,6 +10,7 @@ const char *ow_packed_get_name(const OwPacked *packed)
         [OW_PACKING_SPARSE] = {"sparse", "sparse-token"},
         [OW_PACKING_BLOCKS] = {"blocks", "blocks-token"},
         [OW_PACKING_WINDOWS] = {NULL, "window-token"},
+        [OW_PACKING_BYTES] = {"sparse-int8", NULL},
     };
     return names[packed->packing][packed->width == 1];
 }
@@ -21,6 +22,7 @@ static OwTileKernel kernel_of(const OwPacked *packed)
         [OW_PACKING_SPARSE] = OW_ISA_SELECT(ow_sparse_tile_kernels, packed->isa),
         [OW_PACKING_BLOCKS] = OW_ISA_SELECT(ow_block_tile_kernels, packed->isa),
         [OW_PACKING_WINDOWS] = OW_ISA_SELECT(ow_window_tile_kernels, packed->isa),
+        [OW_PACKING_BYTES] = OW_ISA_SELECT(ow_byte_tile_kernels, packed->isa),
     };
     return packed->width == 1 ? kernels[packed->packing]->token : kernels[packed->packing]->panel;
 }
@@ -50,6 +52,7 @@ void ow_packed_multiply_block(const OwPacked *packed, const OwProduct *product, 
         .width = packed->width,
         .tokens = product->tokens,
         .y_stride = product->y_stride,
+        .zero_code = product->zero_code,
         .clamps = last && (relu || product->clamps),
         .low = relu ? 0 : product->low,
         .high = relu ? INFINITY : product->high,
@@ -62,6 +65,7 @@ void ow_packed_multiply_block(const OwPacked *packed, const OwProduct *product, 
         call.y = product->y + offset;
         call.addend = addend ? addend + offset : NULL;
         call.bias = first && product->bias ? product->bias + row : NULL;
+        call.factors = product->factors ? product->factors + row : NULL;
         kernel(&call);
         if (last && !relu && product->activation != OW_ACTIVATION_NONE)
             ow_activate_rows(packed->isa, product->activation, call.y, call.y, call.rows, live,
@@ -73,7 +77,7 @@ void ow_packed_multiply(const OwPacked *packed, const OwProduct *product, OwRang
 {
     OwProduct part = *product;
     for (size_t block = 0; block < packed->n_blocks; block++) {
-        part.x = product->x + block * packed->block_columns * packed->width;
+        part.x = product->x + block * packed->block_columns * ow_packed_column_size(packed);
         ow_packed_multiply_block(packed, &part, strips, block);
     }
 }

@@ -16,6 +16,7 @@ typedef enum OwPacking {
     OW_PACKING_SPARSE,
     OW_PACKING_BLOCKS,
     OW_PACKING_WINDOWS,
+    OW_PACKING_BYTES, /* Its panels come from OwByteKernels. */
     OW_N_PACKINGS
 } OwPacking;
 
@@ -29,7 +30,7 @@ typedef struct OwPacked {
     size_t *tiles; /* Sparse: where each starts in `data`, by block and then by strip. */
 } OwPacked;
 
-/* y = activation(clamp(W x + bias + addend)) for one panel. */
+/* y = activation(clamp(factors * (W x) + bias + addend)) for one panel. */
 typedef struct OwProduct {
     const float *x; /* `width` floats for each column. */
     size_t tokens;  /* 1 to `width`. Whole vectors are read and written, unless `width` is 1. */
@@ -41,12 +42,20 @@ typedef struct OwProduct {
     bool clamps;
     float low, high;
     OwActivation activation;
+    const float *factors; /* NULL, or one for each row. */
+    int32_t zero_code;    /* OW_PACKING_BYTES: the code of `x` that stands for 0. */
 } OwProduct;
 
 /* The strips or blocks from `first` up to `end`. */
 typedef struct OwRange {
     size_t first, end;
 } OwRange;
+
+/* The floats' worth of a panel that one column takes. */
+static inline size_t ow_packed_column_size(const OwPacked *packed)
+{
+    return packed->packing == OW_PACKING_BYTES ? ow_isa_lanes(packed->isa) : packed->width;
+}
 
 /* Computes the rows of those strips. A row's value does not depend on how they are grouped. */
 void ow_packed_multiply(const OwPacked *packed, const OwProduct *product, OwRange strips);

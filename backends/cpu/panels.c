@@ -33,11 +33,6 @@ bool ow_panels_plan(const OwCpuNode *self, const OwCall *call, const char *kerne
     return true;
 }
 
-const OwType *ow_cpu_input_type(const OwNodeInfo *node, size_t index)
-{
-    return index < node->n_inputs ? node->inputs[index].type : NULL;
-}
-
 bool ow_type_is_panels(const OwType *type, OwDim features)
 {
     return type && type->layout == OW_LAYOUT_PANELS && type->dtype == OW_F32 && type->rank > 0 &&
@@ -52,7 +47,7 @@ bool ow_type_is_optional_vector(const OwType *type, OwDim size)
 
 OwNorm ow_norm_of(const OwCall *call, size_t first)
 {
-    return (OwNorm){ow_cpu_input_floats(call, first), ow_cpu_input_floats(call, first + 1),
+    return (OwNorm){ow_cpu_input_data(call, first), ow_cpu_input_data(call, first + 1),
                     (float)ow_attrs_get_float(&call->node->attrs, "epsilon"),
                     !ow_attrs_get_int(&call->node->attrs, "rms")};
 }

@@ -7,7 +7,7 @@
 #ifndef OW_BACKENDS_CPU_PANELS_H
 #define OW_BACKENDS_CPU_PANELS_H
 
-#include "backends/cpu/registry.h"
+#include "backends/cpu/work.h"
 
 G_BEGIN_DECLS
 
@@ -35,8 +35,6 @@ static inline OwPanel ow_panels_get(const OwPanels *panels, size_t index)
                      panels->width};
 }
 
-/* For shape functions. NULL for an input that is absent or past the last. */
-const OwType *ow_cpu_input_type(const OwNodeInfo *node, size_t index);
 /* Whether `type` is f32 in panels, with `features` or, for OW_DIM_UNKNOWN, any number of them. */
 bool ow_type_is_panels(const OwType *type, OwDim features);
 /* Whether `type` is NULL, or a row-major f32 vector of that size. */
@@ -45,12 +43,6 @@ bool ow_type_is_optional_vector(const OwType *type, OwDim size);
 static inline OwDim ow_type_features(const OwType *type)
 {
     return type->dims[type->rank - 1];
-}
-
-/* The elements of an input that may be absent or past the last. */
-static inline float *ow_cpu_input_floats(const OwCall *call, size_t index)
-{
-    return index < call->node->n_inputs && call->inputs[index] ? call->inputs[index]->data : NULL;
 }
 
 /* LayerNormalization over the features, or without `centres` its root-mean-square form. */

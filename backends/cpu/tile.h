@@ -38,12 +38,26 @@ typedef struct OwBlockStep {
     float weights[4];
 } OwBlockStep;
 
+/* A byte tile has such runs too, of these groups and steps. An offset counts floats, as above. On
+ * AVX2, every other weight is positive and the rest are negative, or padding. */
+enum { OW_BYTE_ROWS = 2 };
+
+typedef struct OwByteGroup {
+    OwGroup group;
+    int32_t totals[OW_BYTE_ROWS]; /* Of each row's weights, to take the zero point out. */
+} OwByteGroup;
+
+typedef struct OwByteStep {
+    uint16_t offsets[OW_BYTE_ROWS][4];
+    int8_t weights[OW_BYTE_ROWS][4];
+} OwByteStep;
+
 /* A window tile serves one token. For each vector's worth of rows it has a uint32_t count of steps,
  * and each step takes at most one entry of each row, all from two vectors of neighbouring columns:
  *
  *   uint32_t first_column; uint8_t picks[lanes]; float weights[lanes]; */
 
-/* y = clamp(tile * x + bias + addend), where the pointers are to the tile's first row or column. */
+/* y = clamp(factors * (tile * x) + bias + addend). Pointers are to the first row or column. */
 typedef struct OwTileCall {
     const void *tile;
     size_t rows, columns;
@@ -54,7 +68,8 @@ typedef struct OwTileCall {
     float *y;
     const float *addend; /* NULL, or laid out as `y`, which it may be. */
     size_t y_stride;
-    const float *bias; /* NULL, or one for each row. */
+    const float *factors, *bias; /* Each NULL, or one for each row. */
+    int32_t zero_code;           /* Bytes: the code of `x` that stands for 0. */
     bool clamps;
     float low, high;
 } OwTileCall;
@@ -71,6 +86,7 @@ OW_ISA_DECLARE(OwTileKernels, ow_dense_tile_kernels);
 OW_ISA_DECLARE(OwTileKernels, ow_sparse_tile_kernels);
 OW_ISA_DECLARE(OwTileKernels, ow_block_tile_kernels);
 OW_ISA_DECLARE(OwTileKernels, ow_window_tile_kernels);
+OW_ISA_DECLARE(OwTileKernels, ow_byte_tile_kernels);
 
 /* The rows in a group of OwSteps: as many as have room for their sums in registers. */
 static inline size_t ow_tile_group_rows(size_t registers, size_t vectors)

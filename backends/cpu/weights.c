@@ -17,14 +17,21 @@ struct OwWeights {
     OwIsa isa;
     size_t rows, columns;
     OwPacked *packed[N_WIDTHS];
+    bool meets_codes;
 };
 
 OwWeights *ow_weights_new(const OwView *matrix, bool by_rows, OwIsa isa)
 {
     OwWeights *weights = g_new(OwWeights, 1);
-    *weights = (OwWeights){
-        *matrix, by_rows, isa, matrix->type.dims[!by_rows], matrix->type.dims[by_rows], {NULL}};
+    *weights =
+        (OwWeights){*matrix, by_rows, isa, matrix->type.dims[!by_rows], matrix->type.dims[by_rows],
+                    {NULL},  false};
     return weights;
+}
+
+void ow_weights_expect_codes(OwWeights *weights)
+{
+    weights->meets_codes = true;
 }
 
 void ow_packed_free(OwPacked *packed)
@@ -48,6 +55,20 @@ static size_t width_class(const OwWeights *weights, size_t width)
     return width == 1 ? 0 : 1 + width / ow_isa_lanes(weights->isa) / 2;
 }
 
+/* Points `view` at its values as f32, and gives their owner. */
+static GBytes *make_floats(OwView *view, OwError **error)
+{
+    GBytes *bytes = ow_buffer_new(NULL, view->count, sizeof(float), error);
+    if (!bytes)
+        return NULL;
+    float *floats = (float *)g_bytes_get_data(bytes, NULL);
+    for (int64_t i = 0; i < view->count; i++)
+        floats[i] = (float)ow_load_float(view->type.dtype, view->data, i);
+    view->type.dtype = OW_F32;
+    view->data = floats;
+    return bytes;
+}
+
 /* The matrix as the packers read it: its entries input by input, unless it is dense. */
 static OwTensor *new_source(const OwWeights *weights, bool sparse, OwError **error)
 {
@@ -62,8 +83,11 @@ static OwTensor *new_source(const OwWeights *weights, bool sparse, OwError **err
     view.type.format = OW_CSR;
     view.type.dims[0] = (OwDim)weights->columns;
     view.type.dims[1] = (OwDim)weights->rows;
-    return ow_tensor_new_from_view(&view, source->data_owner, source->indptr_owner,
-                                   source->indices_owner);
+    g_autoptr(GBytes) floats = NULL;
+    if (view.type.dtype != OW_F32 && !(floats = make_floats(&view, error)))
+        return NULL;
+    return ow_tensor_new_from_view(&view, floats ? floats : source->data_owner,
+                                   source->indptr_owner, source->indices_owner);
 }
 
 /* The runs of four outputs of one input that hold an entry. */
@@ -92,6 +116,8 @@ static size_t block_columns(const OwWeights *weights, size_t width, OwPacking pa
 {
     if (packing == OW_PACKING_WINDOWS)
         return weights->columns;
+    if (packing == OW_PACKING_BYTES)
+        width = ow_isa_lanes(weights->isa);
     size_t most = L1_FLOATS / width;
     if (packing == OW_PACKING_DENSE)
         most *= 4;
@@ -106,20 +132,24 @@ bool ow_weights_can_pack_as(const OwWeights *weights, size_t width, OwPacking pa
     if (packing == OW_PACKING_WINDOWS)
         return width == 1 && weights->columns >= 2 * ow_isa_lanes(weights->isa) &&
                weights->columns <= UINT32_MAX;
+    if (packing == OW_PACKING_BYTES)
+        return width > 1 && weights->meets_codes && weights->matrix.type.dtype == OW_I8 &&
+               ow_isa_multiplies_bytes(weights->isa);
     return packing != OW_PACKING_BLOCKS || weights->rows % 4 == 0;
 }
 
-/* The time for an entry, a block of four and a window's slot, where that for a dense weight is 1,
- * as tools/bench/sweep.c finds it near the point where they cross. By class of width. */
+/* The time for an entry, a block of four, a window's slot and an entry in bytes, where that for a
+ * dense weight is 1, as tools/bench/sweep.c finds it near the point where they cross. By class of
+ * width. */
 typedef struct Costs {
-    double entry[N_WIDTHS], block[N_WIDTHS], slot;
+    double entry[N_WIDTHS], block[N_WIDTHS], slot, byte[N_WIDTHS];
 } Costs;
 
 static const Costs costs[OW_N_ISAS] = {
-    [OW_ISA_SCALAR] = {{3.5, 1.5, 1.3, 1.2}, {6, 5, 4.3, 4.2}, 3.5},
-    [OW_ISA_NEON] = {{3.5, 1.75, 1.35, 1.25}, {6, 6.5, 4.4, 4.2}, 3.5},
-    [OW_ISA_AVX2] = {{4.5, 1.75, 1.35, 1.2}, {8, 6.5, 4.4, 4.2}, 2},
-    [OW_ISA_AVX512] = {{4.5, 2.1, 1.6, 1.38}, {8, 6.9, 4.5, 4.15}, 1.35},
+    [OW_ISA_SCALAR] = {{3.5, 1.5, 1.3, 1.2}, {6, 5, 4.3, 4.2}, 3.5, {0}},
+    [OW_ISA_NEON] = {{3.5, 1.75, 1.35, 1.25}, {6, 6.5, 4.4, 4.2}, 3.5, {0}},
+    [OW_ISA_AVX2] = {{4.5, 1.75, 1.35, 1.2}, {8, 6.5, 4.4, 4.2}, 2, {0, 1.4, 0.9, 0.75}},
+    [OW_ISA_AVX512] = {{4.5, 2.1, 1.6, 1.38}, {8, 6.9, 4.5, 4.15}, 1.35, {0, 1.6, 0.9, 0.65}},
 };
 
 static double time_as(const OwWeights *weights, const OwView *source, size_t width,
@@ -133,6 +163,8 @@ static double time_as(const OwWeights *weights, const OwView *source, size_t wid
         return cost->block[width_class(weights, width)] * (double)count_blocks(source);
     case OW_PACKING_WINDOWS:
         return cost->slot * (double)ow_count_window_slots(source, weights->isa);
+    case OW_PACKING_BYTES:
+        return cost->byte[width_class(weights, width)] * (double)source->count;
     default:
         return (double)(ow_parts(weights->rows, OW_DENSE_GROUP) * OW_DENSE_GROUP) *
                (double)weights->columns;

@@ -1,4 +1,4 @@
-/* A constant matrix of floats, and the packed forms of it that plans have asked for. */
+/* A constant matrix, and the packed forms of it that plans have asked for. */
 #ifndef OW_BACKENDS_CPU_WEIGHTS_H
 #define OW_BACKENDS_CPU_WEIGHTS_H
 
@@ -9,9 +9,11 @@ G_BEGIN_DECLS
 
 typedef struct OwWeights OwWeights;
 
-/* `matrix` is f32, in any format with the fill 0, and not empty: [inputs, outputs], or with
- * `by_rows` [outputs, inputs]. Its arrays must outlive the result. */
+/* `matrix` is not empty: [inputs, outputs], or with `by_rows` [outputs, inputs]. It is dense f32,
+ * or sparse with the fill 0 and elements that become f32. Its arrays must outlive the result. */
 OwWeights *ow_weights_new(const OwView *matrix, bool by_rows, OwIsa isa);
+/* Says that its panels will be quantised, and that the caller can make them in bytes. */
+void ow_weights_expect_codes(OwWeights *weights);
 void ow_weights_free(OwWeights *weights);
 
 /* The form that is fastest for panels of `width`: 1, or the lanes of one, two or four vectors. It

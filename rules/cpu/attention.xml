@@ -12,7 +12,7 @@
       and (proved(shape(q)[-2] == shape(k)[-1]) or proved(shape(q)[-2] >= 8))
   </function>
 
-  <rule name="cpu-scale-queries" priority="24" for="f in Mul, Div"
+  <rule name="cpu-scale-queries" priority="21" for="f in Mul, Div"
         doc="Scales the queries in place of the scores.">
     <match>f(MatMul(q: dense, k: dense), c: scalar)</match>
     <where>are_scores(q, k) and rank(q) >= rank(c)</where>
@@ -47,7 +47,7 @@
 
   <function name="head_mask(m, q)">Unsqueeze(m, [1]) if rank(q) == 3 and rank(m) == 3 else m</function>
 
-  <function name="attention(q, k, v, bias, keep, fill, zero_nan)">
+  <function name="quantized_attention(q, k, v, bias, keep, fill, zero_nan, score_grid, weight_grid)">
     flat = rank(q) == 3;
     heads = 1 if flat else shape(q)[1];
     y = cpu.Unpack(cpu.Attention(
@@ -57,8 +57,12 @@
           head_mask(bias, q) if present(bias) else _,
           head_mask(Cast(keep, to=f32), q) if present(keep) else _,
           heads=heads, depth=shape(q)[-1], value_depth=shape(v)[-1], first=[0, 0, 0], scale=1.0,
-          fill=float(fill), zero_nan=zero_nan));
+          fill=float(fill), zero_nan=zero_nan, score_grid=score_grid, weight_grid=weight_grid));
     y if flat else Transpose(Reshape(y, [0, 0, heads, shape(v)[-1]]), perm=[0, 2, 1, 3])
+  </function>
+
+  <function name="attention(q, k, v, bias, keep, fill, zero_nan)">
+    quantized_attention(q, k, v, bias, keep, fill, zero_nan, _, _)
   </function>
 
   <rule name="cpu-attention" priority="22" doc="Attention without a mask.">
@@ -128,6 +132,12 @@
       merged = cpu.Pack(Reshape(Transpose(x, perm=p), s, **attrs));
       cpu.PanelMul(merged, Expand(Reshape(f(like(1, c), c), [1]), shape(merged)[-1:]))
     </emit>
+  </rule>
+
+  <rule name="cpu-scale-result" priority="27" doc="Scales the result before splitting its heads.">
+    <match>Transpose(Reshape(y = cpu.Unpack(p), s, **attrs), perm=perm) * c: scalar</match>
+    <where>rank(y) >= rank(c) and len(perm) >= rank(c)</where>
+    <emit>Transpose(Reshape(y * c, s, **attrs), perm=perm)</emit>
   </rule>
 
   <function name="factor(c)">Gather(c, 0)</function>

@@ -18,9 +18,9 @@
   </function>
 
   <rule name="cpu-sparse-linear" priority="12" doc="Multiplies panels by a pruned weight.">
-    <match>sparse.MatMul(x: dense&lt;f32>, w: sparse&lt;t>[k, n])</match>
+    <match>sparse.MatMul(x: dense&lt;f32>, w: sparse[k, n])</match>
     <where>is_const(w) and can_pack(x, k, n)</where>
-    <emit>linear(x, w if t == f32 else sparse.WithValues(w, Cast(sparse.Values(w), to=f32)))</emit>
+    <emit>linear(x, w)</emit>
   </rule>
 
   <rule name="cpu-dense-linear" priority="12" doc="Multiplies sequences of tokens in panels.">
@@ -73,8 +73,8 @@
   <rule name="cpu-panel-per-feature" priority="14" shared="allow"
         for="f, g in (Add, cpu.PanelAdd), (Mul, cpu.PanelMul)"
         doc="Shifts or scales each feature of panels.">
-    <match>f(cpu.Unpack(p), c: const)</match>
-    <where>is_per_feature(c, p)</where>
+    <match>f(cpu.Unpack(p), c: dense)</match>
+    <where>(is_const(c) or (rank(p) > 1 and 1 >= rank(c))) and is_per_feature(c, p)</where>
     <emit>cpu.Unpack(g(p, per_feature(c, p)))</emit>
   </rule>
 
@@ -149,26 +149,38 @@
 
   <!-- Fusing, in the order in which cpu.Linear computes -->
 
+  <rule name="cpu-linear-round" priority="9" shared="allow" doc="Quantises the input in the product.">
+    <match>cpu.Linear(cpu.Round(x, step, zero, factor), w: sparse[k, n], activation=_)</match>
+    <where>not is_float(w)</where>
+    <emit>cpu.Linear(x, w, step, zero, Expand(Reshape(factor, [1]), [n]))</emit>
+  </rule>
+
+  <rule name="cpu-linear-factors" priority="8" assume="finite" doc="Scales each output in the product.">
+    <match>cpu.PanelMul(cpu.Linear(x, w, s?, z?, m?, b?, activation=_), c)</match>
+    <where>layout(c) == 0</where>
+    <emit>cpu.Linear(x, w, s, z, m * c if present(m) else c, b * c if present(b) else _)</emit>
+  </rule>
+
   <rule name="cpu-linear-bias" priority="8" doc="Adds the bias in the product.">
-    <match>cpu.PanelAdd(cpu.Linear(x, w, activation=_), b)</match>
+    <match>cpu.PanelAdd(cpu.Linear(x, w, s?, z?, m?, activation=_), b)</match>
     <where>layout(b) == 0</where>
-    <emit>cpu.Linear(x, w, b)</emit>
+    <emit>cpu.Linear(x, w, s, z, m, b)</emit>
   </rule>
 
   <rule name="cpu-linear-residual" priority="7" doc="Adds a residual in the product.">
-    <match>cpu.PanelAdd(cpu.Linear(x, w, b?, activation=_), r)</match>
+    <match>cpu.PanelAdd(cpu.Linear(x, w, s?, z?, m?, b?, activation=_), r)</match>
     <where>layout(r) != 0</where>
-    <emit>cpu.Linear(x, w, b, r)</emit>
+    <emit>cpu.Linear(x, w, s, z, m, b, r)</emit>
   </rule>
 
   <rule name="cpu-linear-residual-first" priority="7" doc="The same, with the operands swapped.">
-    <match>cpu.PanelAdd(r, cpu.Linear(x, w, b?, activation=_))</match>
-    <emit>cpu.Linear(x, w, b, r)</emit>
+    <match>cpu.PanelAdd(r, cpu.Linear(x, w, s?, z?, m?, b?, activation=_))</match>
+    <emit>cpu.Linear(x, w, s, z, m, b, r)</emit>
   </rule>
 
   <rule name="cpu-linear-activation" priority="6" doc="Applies the activation in the product.">
-    <match>cpu.PanelActivation(cpu.Linear(x, w, b?, r?, activation=_), activation=f)</match>
-    <emit>cpu.Linear(x, w, b, r, activation=f)</emit>
+    <match>cpu.PanelActivation(cpu.Linear(x, w, s?, z?, m?, b?, r?, activation=_), activation=f)</match>
+    <emit>cpu.Linear(x, w, s, z, m, b, r, activation=f)</emit>
   </rule>
 
   <rule name="cpu-norm-scale" priority="6" doc="Takes a scale into the norm before it.">
@@ -177,15 +189,18 @@
   </rule>
 
   <rule name="cpu-linear-norm" priority="5" doc="Normalises each panel as the product finishes it.">
-    <match>cpu.PanelNorm(cpu.Linear(x, w, b?, r?, activation=f?), scale, shift?, **attrs)</match>
-    <emit>cpu.Linear(x, w, b, r, scale, shift, activation=f, **attrs)</emit>
+    <match>
+      cpu.PanelNorm(cpu.Linear(x, w, s?, z?, m?, b?, r?, activation=f?), scale, shift?, **attrs)
+    </match>
+    <emit>cpu.Linear(x, w, s, z, m, b, r, scale, shift, activation=f, **attrs)</emit>
   </rule>
 
   <rule name="cpu-feed-forward" priority="4"
         doc="Runs two layers together, so that the wide value between them stays in the cache.">
     <match>
-      cpu.Linear(cpu.Linear(x, w0, b0?, activation=f), w, b?, r?, scale?, shift?, activation=_, **attrs)
+      cpu.Linear(cpu.Linear(x, w0, _, _, _, b0?, activation=f), w, _, _, m?, b?, r?, scale?, shift?,
+                 activation=_, **attrs)
     </match>
-    <emit>cpu.FeedForward(x, w, b, r, scale, shift, w0, b0, activation=f, **attrs)</emit>
+    <emit>cpu.FeedForward(x, w, _, _, m, b, r, scale, shift, w0, b0, activation=f, **attrs)</emit>
   </rule>
 </rules>

@@ -2,9 +2,9 @@
  * lie, and the softmax needs no sum across a vector. */
 #include "backends/cpu/attention.h"
 
+#include "backends/cpu/kernels/grid.h"
 #include "backends/cpu/kernels/sums.h"
 #include "backends/cpu/kernels/transpose.h"
-#include "backends/cpu/simd/functions.h"
 #include <math.h>
 
 enum { LANES = OW_VEC_LANES, TILE = OW_QUERY_VECTORS * LANES, ROWS = OW_VEC_REGISTERS / 4 };
@@ -65,11 +65,14 @@ OW_INLINE void score_keys(const OwAttentionTile *tile, const float *keys, size_t
         add_outer_product(&sums, rows, vectors, keys, 1, queries);
 
     const float *keep = tile->keep, *bias = tile->bias, scale = tile->scale, fill = tile->fill;
+    const OwGrid *grid = tile->score_grid;
     float *scores = tile->scores;
     OW_EACH (r, rows)
         OW_EACH (v, vectors) {
             const size_t at = (first + r) * TILE + v * LANES;
             OwVec score = sums.at[r][v] * scale;
+            if (grid)
+                score = round_to(grid, score);
             if (keep)
                 score = ow_vec_select(ow_vec_equal(ow_vec_load(keep + at), ow_vec_zero()),
                                       ow_vec_splat(fill), score);
@@ -138,6 +141,18 @@ OW_INLINE void mix_values(const OwAttentionTile *tile, size_t first, size_t rows
         }
 }
 
+/* Applies `factors` to the weights, to round them, and leaves 1 in their place. */
+OW_INLINE void round_weights(const OwAttentionTile *tile, size_t vectors, OwVec *factors)
+{
+    const OwGrid grid = *tile->weight_grid;
+    for (float *row = tile->scores, *end = row + tile->keys.tokens * TILE; row != end; row += TILE)
+        OW_EACH (v, vectors)
+            ow_vec_store(row + v * LANES,
+                         round_to(&grid, ow_vec_load(row + v * LANES) * factors[v]));
+    OW_EACH (v, vectors)
+        factors[v] = ow_vec_splat(1);
+}
+
 OW_INLINE void attend_vectors(const OwAttentionTile *tile, size_t vectors)
 {
     OwVec factors[OW_QUERY_VECTORS];
@@ -145,6 +160,8 @@ OW_INLINE void attend_vectors(const OwAttentionTile *tile, size_t vectors)
     /* The largest score adds 1, so a total is less only where there are no keys. */
     OW_EACH (v, vectors)
         factors[v] = 1.0F / ow_vec_max(ow_vec_splat(0.5F), factors[v]);
+    if (tile->weight_grid)
+        round_weights(tile, vectors, factors);
     size_t f = 0;
     for (; f + ROWS <= tile->values.features; f += ROWS)
         mix_values(tile, f, ROWS, vectors, factors);

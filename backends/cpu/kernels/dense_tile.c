@@ -23,13 +23,11 @@ OW_INLINE void multiply_pass(const OwTileCall *call, size_t row, size_t rows, si
         __builtin_prefetch(ahead);
         add_outer_product(&sums, rows, vectors, w, 1, x);
     }
-    /* Read only now: whatever was kept ready during the loop would push a sum out to memory. */
-    __asm__ volatile("" : "+r"(call));
-    const OwTileCall ending = *call;
+    call = afresh(call);
     size_t index[MAX_ROWS];
     OW_EACH (r, rows)
-        index[r] = MIN(row + r, ending.rows - 1);
-    finish_rows(&ending, &sums, rows, vectors, index, first);
+        index[r] = MIN(row + r, call->rows - 1);
+    finish_rows(call, &sums, rows, vectors, index, first);
 }
 
 /* A group takes as few passes as there are registers for: 16, 8 + 8 or 6 + 5 + 5 rows. */

@@ -3,15 +3,6 @@
 
 enum { PREFETCH_BYTES = 1024 };
 
-OW_INLINE void load_fields(const uint16_t from[4], size_t fields[4])
-{
-    uint64_t word;
-    memcpy(&word, from, sizeof word);
-    OW_PIN(word);
-    OW_EACH (i, 4)
-        fields[i] = (uint16_t)(word >> 16 * i);
-}
-
 OW_INLINE void multiply_panel(const OwTileCall *shared, size_t rows, size_t vectors)
 {
     const OwTileCall call = *shared;

@@ -19,6 +19,24 @@ OW_INLINE size_t vectors_for(size_t tokens)
     return ow_parts(tokens, OW_VEC_LANES);
 }
 
+/* Four of them in one load. */
+OW_INLINE void load_fields(const uint16_t from[4], size_t fields[4])
+{
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    OW_PIN(word);
+    OW_EACH (i, 4)
+        fields[i] = (uint16_t)(word >> 16 * i);
+}
+
+/* `call`, but to be read only now: what the optimiser kept ready during a loop would push sums out
+ * of the registers. */
+OW_INLINE const OwTileCall *afresh(const OwTileCall *call)
+{
+    __asm__ volatile("" : "+r"(call));
+    return call;
+}
+
 OW_INLINE void clear_sums(Sums *sums, size_t rows, size_t vectors)
 {
     OW_EACH (r, rows)
@@ -44,9 +62,14 @@ OW_INLINE void add_outer_product(Sums *sums, size_t rows, size_t vectors, const 
 
 /* Completes the tile's rows `index`, from token `first` on. All are read before any is written,
  * since one may repeat. Adding the earlier tiles' sums last hides their way from the L2 cache. */
-OW_INLINE void finish_rows(const OwTileCall *call, Sums *sums, size_t rows, size_t vectors,
+OW_INLINE void finish_rows(const OwTileCall *shared, Sums *sums, size_t rows, size_t vectors,
                            const size_t *index, size_t first)
 {
+    const OwTileCall copy = *shared, *call = &copy;
+    if (call->factors)
+        OW_EACH (r, rows)
+            OW_EACH (v, vectors)
+                sums->at[r][v] *= call->factors[index[r]];
     if (call->bias)
         OW_EACH (r, rows)
             OW_EACH (v, vectors)
@@ -70,6 +93,7 @@ OW_INLINE void finish_rows(const OwTileCall *call, Sums *sums, size_t rows, size
 /* The same for one token: the value that row `row` is to get. */
 OW_INLINE float finished(const OwTileCall *call, size_t row, float sum)
 {
+    sum *= call->factors ? call->factors[row] : 1;
     sum += call->bias ? call->bias[row] : 0;
     sum += call->addend ? call->addend[row] : 0;
     if (call->clamps) {
@@ -83,6 +107,8 @@ OW_INLINE float finished(const OwTileCall *call, size_t row, float sum)
 OW_INLINE void finish_token(const OwTileCall *call, size_t row, OwVec sums)
 {
     const OwMask live = ow_mask_first(call->rows - row);
+    if (call->factors)
+        sums *= ow_vec_load_masked(call->factors + row, live);
     if (call->bias)
         sums += ow_vec_load_masked(call->bias + row, live);
     if (call->addend)
