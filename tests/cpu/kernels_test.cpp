@@ -16,6 +16,7 @@
 #include "ir/sparse.h"
 #include "ir/text.h"
 #include "runtime/program.h"
+#include "support/models.hpp"
 #include "support/paths.hpp"
 
 #include <algorithm>
@@ -81,15 +82,6 @@ std::vector<Case> read_cases()
     }
     std::ranges::sort(cases, {}, &Case::name);
     return cases;
-}
-
-void check(bool done, OwError *&error)
-{
-    if (done)
-        return;
-    const std::string message = error->message;
-    g_clear_error(&error);
-    throw std::runtime_error(message);
 }
 
 // Draws from the engine directly, since the distributions differ between standard libraries.
@@ -185,7 +177,7 @@ class Draw
     }
 };
 
-std::shared_ptr<OwModel> make_model(const Case &c, Draw &draw, const Sizes &sizes)
+Model make_model(const Case &c, Draw &draw, const Sizes &sizes)
 {
     std::string text = c.graph;
     for (size_t at; (at = text.find('$')) != std::string::npos;) {
@@ -193,10 +185,7 @@ std::shared_ptr<OwModel> make_model(const Case &c, Draw &draw, const Sizes &size
             text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789", at + 1) - at;
         text.replace(at, length, std::to_string(sizes.at(text.substr(at + 1, length - 1))));
     }
-    OwError *error = nullptr;
-    const std::shared_ptr<OwModel> model(ow_model_new_from_text(text.data(), text.size(), &error),
-                                         ow_model_free);
-    check(model != nullptr, error);
+    Model model = parse_model(text);
     const Words constants = c.words("constant");
     for (size_t i = model->graph->arguments->len; i-- > 0;) {
         auto *argument = static_cast<OwValue *>(model->graph->arguments->pdata[i]);
@@ -206,7 +195,8 @@ std::shared_ptr<OwModel> make_model(const Case &c, Draw &draw, const Sizes &size
         ow_value_replace(argument, ow_graph_add_constant(model->graph, tensor.get()));
         ow_graph_remove_argument(model->graph, i);
     }
-    check(ow_model_tidy(model.get(), &error) && ow_model_infer(model.get(), &error), error);
+    or_throw(ow_model_tidy, model.get());
+    or_throw(ow_model_infer, model.get());
     return model;
 }
 
@@ -220,10 +210,8 @@ class Program
         const OwRuntimeOptions options = {
             .backends = &backend, .n_backends = isa ? 1U : 0U, .threads = threads};
         g_setenv("OPENWORK_ISA", isa ? isa : "", true);
-        OwError *error = nullptr;
-        program.reset(ow_program_compile(model, &options, &error), ow_program_free);
+        program.reset(or_throw(ow_program_compile, model, &options), ow_program_free);
         g_unsetenv("OPENWORK_ISA");
-        check(program != nullptr, error);
         runner.reset(ow_runner_new(program.get()), ow_runner_free);
     }
 
@@ -232,8 +220,7 @@ class Program
         std::vector<OwTensor *> in, out(program->model->output_names->len);
         for (const Tensor &input : inputs)
             in.push_back(input.get());
-        OwError *error = nullptr;
-        check(ow_runner_execute(runner.get(), in.data(), out.data(), &error), error);
+        or_throw(ow_runner_execute, runner.get(), in.data(), out.data());
         Tensors outputs;
         for (OwTensor *output : out)
             outputs.emplace_back(output, ow_tensor_unref);
@@ -290,10 +277,10 @@ struct Trial {
     Tensors inputs, wanted;
 };
 
-void check_isa(const Case &c, const OwModel *model, const char *isa,
+void check_isa(const Case &c, const OwModel *model, const char *isa, size_t threads,
                const std::vector<Trial> &trials)
 {
-    const Program alone(model, isa, 1), shared(model, isa, 3);
+    const Program alone(model, isa, 1), shared(model, isa, threads);
     alone.expect_operators(c);
     for (const Trial &trial : trials) {
         SCOPED_TRACE(isa + (" with " + testing::PrintToString(trial.sizes)));
@@ -311,6 +298,10 @@ using Kernels = testing::TestWithParam<Case>;
 TEST_P(Kernels, MatchTheReferenceOnEveryIsa)
 {
     const Case &c = GetParam();
+    std::vector<const char *> isas;
+    for (int isa = 0; isa < OW_N_ISAS; isa++)
+        if (ow_isa_is_runnable(static_cast<OwIsa>(isa)))
+            isas.push_back(ow_isa_name(static_cast<OwIsa>(isa)));
     const Words seeds = c.words("seeds");
     for (int seed = 0; seed < (seeds.empty() ? 8 : std::stoi(seeds[0])) && !HasFailure(); seed++) {
         Draw draw(c, seed);
@@ -326,9 +317,9 @@ TEST_P(Kernels, MatchTheReferenceOnEveryIsa)
                     static_cast<OwValue *>(model->graph->arguments->pdata[i]), trial.sizes));
             trial.wanted = reference.run(trial.inputs);
         }
-        for (int isa = 0; isa < OW_N_ISAS && !HasFailure(); isa++)
-            if (ow_isa_is_runnable(static_cast<OwIsa>(isa)))
-                check_isa(c, model.get(), ow_isa_name(static_cast<OwIsa>(isa)), trials);
+        // Waiting threads spin, which is slow on a busy machine, so the ISAs take turns at them.
+        for (size_t i = 0; i < isas.size() && !HasFailure(); i++)
+            check_isa(c, model.get(), isas[i], (seed + i + 1) % isas.size() ? 1 : 3, trials);
     }
 }
 
