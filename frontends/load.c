@@ -196,8 +196,9 @@ OwModel *ow_load_file(const char *path, const OwLoadOptions *options, OwRuleSet 
     if (!open_path(path, &bytes, error))
         return NULL;
     OwModel *model = load_source(path, bytes, options, rules, info, error);
-    if (!model)
-        g_prefix_error(error, "%s: ", path);
+    /* The error of a text format starts with its line. */
+    if (!model && error)
+        g_prefix_error(error, g_ascii_isdigit(*(*error)->message) ? "%s:" : "%s: ", path);
     return model;
 }
 

@@ -125,8 +125,21 @@ static OwModel *read_model(const OwSource *source, OwError **error)
     return g_steal_pointer(&model);
 }
 
+/* Only an export of foreign nodes needs to know their opsets. */
+static void forget_unused_opsets(OwModel *model)
+{
+    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
+    for (size_t i = 0; i < nodes->len; i++)
+        if (((const OwNode *)nodes->pdata[i])->op->id == OW_OP_FOREIGN)
+            return;
+    for (size_t i = model->metadata.count; i-- > 0;)
+        if (g_str_has_prefix(model->metadata.items[i].name, ONNX_KEY_OPSET))
+            ow_attrs_remove(&model->metadata, model->metadata.items[i].name);
+}
+
 static bool add_hints(OwModel *model, const OwSource *source)
 {
+    forget_unused_opsets(model);
     OwMessage message, graph;
     return open_model(source, &message, &graph, NULL) && ow_onnx_add_hints(model, &graph);
 }

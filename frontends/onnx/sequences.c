@@ -8,14 +8,24 @@ static bool is_made_by(const OwValue *value, const char *op)
     return value->producer && g_str_equal(value->producer->op->name, op);
 }
 
-/* Stacking needs elements of one shape, so if the reader stacks, they have one. */
-static bool can_take_rows(const OwNode *reader, bool one_shape)
+/* Whether the elements provably have one shape. A reader that joins them vouches for all of their
+ * sizes but that along which it does so. */
+static bool can_take_rows(const OwNode *reader, const OwType *element)
 {
     const char *op = reader->op->name;
-    if (g_str_equal(op, ONNX_PREFIX "ConcatFromSequence"))
-        return one_shape || ow_attrs_get_int(&reader->attrs, "new_axis") != 0;
-    return one_shape && (g_str_equal(op, ONNX_PREFIX "SequenceAt") ||
-                         g_str_equal(op, ONNX_PREFIX "SequenceLength"));
+    const bool joins = g_str_equal(op, ONNX_PREFIX "ConcatFromSequence");
+    if (element->rank == OW_RANK_UNKNOWN ||
+        !(joins || g_str_equal(op, ONNX_PREFIX "SequenceAt") ||
+          g_str_equal(op, ONNX_PREFIX "SequenceLength")))
+        return false;
+    const int64_t axis = ow_attrs_get_int(&reader->attrs, "axis");
+    const bool stacks = ow_attrs_get_int(&reader->attrs, "new_axis") != 0;
+    for (int a = 0; a < element->rank; a++) {
+        const bool vouched = joins && (stacks || (a != axis && a - element->rank != axis));
+        if (!vouched && !ow_dim_is_explicit(reader->graph->model->symbols, element->dims[a]))
+            return false;
+    }
+    return true;
 }
 
 /* Whether the carried value `index` is a sequence that starts empty and only grows at its end. */
@@ -28,12 +38,8 @@ static bool can_stack(const OwNode *loop, size_t index)
         !is_made_by(after, ONNX_PREFIX "SequenceInsert") || after->producer->n_in != 2 ||
         after->producer->in[0] != before || before->n_uses != 1 || after->n_uses != 1)
         return false;
-    const OwType *element = &after->producer->in[1]->fact.type;
-    bool one_shape = element->rank != OW_RANK_UNKNOWN;
-    for (int a = 0; a < element->rank; a++)
-        one_shape &= ow_dim_is_explicit(body->model->symbols, element->dims[a]);
     for (const OwUse *use = loop->out[index]->uses; use; use = use->next)
-        if (!can_take_rows(use->node, one_shape))
+        if (!can_take_rows(use->node, &after->producer->in[1]->fact.type))
             return false;
     return true;
 }

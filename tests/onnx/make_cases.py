@@ -148,6 +148,12 @@ def control_flow() -> None:
         s, y1 = Loop<body = b (int64 i, bool c, seq(float) a, float[2] v) => (bool d, seq(float) f, float[2] w) {
             d = Identity(c)  w = Add(v, x)  f = SequenceInsert(a, w) }>(x2, , e, x)
         y2 = ConcatFromSequence<axis=1, new_axis=1>(s)  y3 = ConcatFromSequence<axis=0>(s)""", x=floats(2), x2=i64(3))
+    case("sequence_of_slices", 17, """
+        e = SequenceEmpty()
+        s = Loop<body = b (int64 i, bool c, seq(float) a) => (bool d, seq(float) f) {
+            d = Identity(c)  start = Unsqueeze(i, zero)  end = Add(start, x2)  rows = Slice(x, start, end)
+            row = ReduceSum(rows, zero)  f = SequenceInsert(a, row) }>(x2, , e)
+        y = ConcatFromSequence<axis=0>(s)""", x=floats(4, 3), x2=i64(2), zero=i64([0]))
 
 
 def machine_learning() -> None:
