@@ -41,7 +41,7 @@ static OwTensor *widen(const OwTensor *tensor, const char *reader, const OwExpor
     float *wide = (float *)g_bytes_get_data(values, NULL);
     for (int64_t i = 0; i < view.count; i++)
         wide[i] = (float)ow_load_float(view.type.dtype, view.data, i);
-    ow_export_note(options, "%s has no %s, so the values are written as f32.", reader,
+    ow_export_note(options, "%s has no %s, so the values are written as f32", reader,
                    ow_dtype_name(view.type.dtype));
     view.type.dtype = OW_F32;
     view.data = wide;

@@ -280,7 +280,7 @@ static OwMlirTensor densify_weight(OwMlir *m, const OwNode *node, const Window *
                                    const OwMlirTensor *weight)
 {
     g_autofree char *place = ow_node_describe(node);
-    ow_export_note(m->options, "The weight of %s is made dense when it runs, since it has groups.",
+    ow_export_note(m->options, "the weight of %s is made dense when it runs, since it has groups",
                    place);
     OwType type = ow_type_dense(weight->type.dtype, 2, weight->type.dims);
     const OwMlirTensor matrix = ow_mlir_convert(m, weight, &type);

@@ -81,7 +81,7 @@ static bool take_list(Edges *edges, const OwView *list, OwError **error)
         edges->weights[i] =
             edges->is_weighted ? (float)ow_load_float(list->type.dtype, list->data, at + 2) : 1;
     }
-    note(edges, "Read %" PRId64 " edges, one in each %s: source, target%s.", count,
+    note(edges, "read %" PRId64 " edges, one in each %s: source, target%s", count,
          by_rows ? "row" : "column", edges->is_weighted ? ", weight" : "");
     return true;
 }
@@ -92,7 +92,7 @@ static bool take_edges(Edges *edges, const OwView *view, OwError **error)
     if (type->rank == 2 && ow_type_is_sparse(type)) {
         edges->nodes = MAX(type->dims[0], type->dims[1]);
         edges->is_weighted = true;
-        note(edges, "Read %" PRId64 " edges, each from an entry's row to its column.", view->count);
+        note(edges, "read %" PRId64 " edges, each from an entry's row to its column", view->count);
         return take_entries(edges, view, error);
     }
     if (type->rank == 2 && (type->dims[1] == 2 || type->dims[1] == 3 || type->dims[0] == 2))
@@ -121,8 +121,8 @@ static bool count_nodes(Edges *edges, int64_t stated, OwError **error)
         edges->nodes = stated;
     if (edges->count > 0 && least > 0)
         note(edges,
-             "Nodes count from 0, and the lowest in the list is %" PRId64 ": those below it are "
-             "kept, without edges.",
+             "nodes count from 0, and the lowest in the list is %" PRId64 ": those below it are "
+             "kept, without edges",
              least);
     return true;
 }
@@ -180,7 +180,7 @@ static bool make_undirected(Edges *edges, OwError **error)
         if (!other || !check_same_weights(&both->view, &other->view, error))
             return false;
     }
-    note(edges, "With each edge once in both directions, there are %" PRId64 ".", both->view.count);
+    note(edges, "with each edge once in both directions, there are %" PRId64, both->view.count);
     return take_entries(edges, &both->view, error);
 }
 
@@ -190,7 +190,7 @@ static OwTensor *make_edge_index(const Edges *edges, OwError **error)
     OwTensor *index = ow_tensor_new(&type, 0, NULL, error);
     if (index)
         memcpy(index->view.data, edges->ends, 2 * (size_t)edges->count * sizeof *edges->ends);
-    note(edges, "In the edge index, row 0 holds the sources and row 1 the targets%s.",
+    note(edges, "in the edge index, row 0 holds the sources and row 1 the targets%s",
          edges->is_weighted ? "; it has no weights" : "");
     return index;
 }
@@ -200,10 +200,10 @@ static OwTensor *make_adjacency(const Edges *edges, OwError **error)
     OwTensor *matrix = ow_matrix_new_from_entries(OW_F32, (OwDim[]){edges->nodes, edges->nodes},
                                                   edges->count, edges->ends, edges->weights, error);
     note(edges,
-         "In the adjacency of %" PRId64 " nodes, the row is the source and the column the target.",
+         "in the adjacency of %" PRId64 " nodes, the row is the source and the column the target",
          edges->nodes);
     if (matrix && matrix->view.count < edges->count)
-        note(edges, "%" PRId64 " edges repeat an earlier one, and add to its entry.",
+        note(edges, "%" PRId64 " edges repeat an earlier one, and add to its entry",
              edges->count - matrix->view.count);
     return matrix;
 }
@@ -217,7 +217,7 @@ OwTensor *ow_edges_read(const char *spec, const OwEdgeOptions *options, GPtrArra
         return NULL;
     g_auto(Edges) edges = {.notes = notes};
     if (by_name)
-        note(&edges, "The columns were found by their names, and any others left out.");
+        note(&edges, "the columns were found by their names, and any others left out");
     OwTensor *result = NULL;
     if (take_edges(&edges, &list->view, error) && count_nodes(&edges, options->nodes, error) &&
         (!options->undirected || make_undirected(&edges, error)))
