@@ -42,6 +42,10 @@ typedef struct OwRowProduct {
 } OwRowProduct;
 
 typedef struct OwCsrKernels {
+    /* Copies i32 or i64 indices, adding `shift` to the negative ones. False unless all are then
+     * below `size`. */
+    bool (*narrow)(OwDtype dtype, const void *from, uint64_t shift, uint64_t size, uint32_t *to,
+                   size_t count);
     void (*times_matrix)(const OwRowProduct *product);
     void (*times_vector)(const OwRowProduct *product); /* n is 1. */
     /* y[r] = the largest of the rows of x that row r names, or with a `sign` of -1 the least. */

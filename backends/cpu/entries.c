@@ -4,6 +4,7 @@
  * They group the entries by row, but neither sort a row nor add its duplicates: that takes longer
  * than a product, which needs neither. The result, in OW_LAYOUT_ENTRIES, is the three arrays of
  * OwRows, one after another. */
+#include "backends/cpu/copy.h"
 #include "backends/cpu/csr.h"
 #include "backends/cpu/work.h"
 #include "ir/sparse.h"
@@ -16,8 +17,9 @@ typedef struct Entries {
     float *values;
 } Entries;
 
-/* Integers of any type, of which a negative one may count from `size`. */
+/* Indices, i32 or i64, of which a negative one may count from `size`. */
 typedef struct Coordinates {
+    const OwCsrKernels *kernels;
     const void *data;
     OwDtype dtype;
     int64_t size;
@@ -89,10 +91,11 @@ static Entries lay_out(const OwView *result, size_t count)
     return entries;
 }
 
-static Coordinates get_coordinates(const OwCall *call, size_t input, int axis)
+static Coordinates get_coordinates(const OwCpuNode *self, const OwCall *call, size_t input,
+                                   int axis)
 {
-    return (Coordinates){call->inputs[input]->data, call->inputs[input]->type.dtype,
-                         call->outputs[0].type.dims[axis],
+    return (Coordinates){OW_ISA_SELECT(ow_csr_kernels, self->isa), call->inputs[input]->data,
+                         call->inputs[input]->type.dtype, call->outputs[0].type.dims[axis],
                          ow_attrs_get_int(&call->node->attrs, "wrap") != 0};
 }
 
@@ -107,33 +110,33 @@ static bool read_coordinates(OwCall *call, Coordinates from, int axis, size_t fi
                              uint32_t *to)
 {
     const uint64_t shift = from.wraps ? (uint64_t)from.size : 0;
-    for (size_t i = 0; i < count; i++) {
-        const int64_t given = load(&from, first + i);
-        const uint64_t coordinate = (uint64_t)given + (given < 0 ? shift : 0);
-        if (coordinate >= (uint64_t)from.size)
-            return ow_cpu_fail(call->fault, OW_ERROR_RUN,
-                               "entry %zu has the index %" G_GINT64_FORMAT
-                               " on axis %d, which is out of range for the size %" G_GINT64_FORMAT,
-                               first + i, given, axis, from.size);
-        to[i] = (uint32_t)coordinate;
-    }
-    return true;
+    const size_t size = ow_dtype_size(from.dtype);
+    if (count == 0 || from.kernels->narrow(from.dtype, (const char *)from.data + first * size,
+                                           shift, (uint64_t)from.size, to, count))
+        return true;
+    size_t bad = first;
+    while (load(&from, bad) < from.size && load(&from, bad) >= -(int64_t)shift)
+        bad++;
+    return ow_cpu_fail(call->fault, OW_ERROR_RUN,
+                       "entry %zu has the index %" G_GINT64_FORMAT
+                       " on axis %d, which is out of range for the size %" G_GINT64_FORMAT,
+                       bad, load(&from, bad), axis, from.size);
 }
 
-static void read_values(const OwView *values, size_t first, size_t count, float *to)
+/* A scalar is the value of every entry. */
+static void read_values(const OwCpuNode *self, const OwView *values, size_t first, size_t count,
+                        float *to)
 {
-    const float *from = values->data;
-    if (values->type.rank == 0)
-        for (size_t i = 0; i < count; i++)
-            to[i] = *from;
-    else if (count)
-        memcpy(to, from + first, count * sizeof *to);
+    const size_t step = (size_t)values->type.rank;
+    if (count)
+        OW_ISA_SELECT(ow_copy_kernels, self->isa)
+            ->strided(sizeof *to, (const float *)values->data + first * step, (ptrdiff_t)step, to,
+                      count);
 }
 
 static bool run_from_csr(const OwCpuNode *self, OwCall *call)
 {
-    (void)self;
-    const Coordinates offsets = get_coordinates(call, MAJOR, 0);
+    const Coordinates offsets = get_coordinates(self, call, MAJOR, 0);
     const size_t rows = (size_t)offsets.size;
     uint32_t *starts = call->outputs[0].data;
     const int64_t first = load(&offsets, 0), given = call->inputs[MINOR]->count;
@@ -147,9 +150,9 @@ static bool run_from_csr(const OwCpuNode *self, OwCall *call)
         starts[r] = (uint32_t)(offset - first);
     }
     const Entries entries = lay_out(&call->outputs[0], starts[rows]);
-    read_values(call->inputs[VALUES], (size_t)first, starts[rows], entries.values);
-    return read_coordinates(call, get_coordinates(call, MINOR, 1), 1, (size_t)first, starts[rows],
-                            entries.columns);
+    read_values(self, call->inputs[VALUES], (size_t)first, starts[rows], entries.values);
+    return read_coordinates(call, get_coordinates(self, call, MINOR, 1), 1, (size_t)first,
+                            starts[rows], entries.columns);
 }
 
 /* Sets `starts` for entries in these rows, and says whether they are in the order of their rows. */
@@ -184,16 +187,15 @@ static void scatter(const uint32_t *rows, const uint32_t *columns, const float *
 
 static bool run_from_coo(const OwCpuNode *self, OwCall *call)
 {
-    (void)self;
     const OwView *values = call->inputs[VALUES];
     const size_t count = (size_t)call->inputs[MINOR]->count;
     const Entries entries = lay_out(&call->outputs[0], count);
-    const Coordinates minor = get_coordinates(call, MINOR, 1);
+    const Coordinates minor = get_coordinates(self, call, MINOR, 1);
     uint32_t *rows = call->alloc_scratch(call, count, sizeof *rows);
-    if (!rows || !read_coordinates(call, get_coordinates(call, MAJOR, 0), 0, 0, count, rows))
+    if (!rows || !read_coordinates(call, get_coordinates(self, call, MAJOR, 0), 0, 0, count, rows))
         return false;
     if (count_rows(rows, count, &entries)) {
-        read_values(values, 0, count, entries.values);
+        read_values(self, values, 0, count, entries.values);
         return read_coordinates(call, minor, 1, 0, count, entries.columns);
     }
     uint32_t *columns = call->alloc_scratch(call, count, sizeof *columns);

@@ -26,6 +26,8 @@ typedef struct OwGemmKernels {
     void (*multiply)(const OwGemmBlock *block);
     /* Copies rows of n floats to rows of n rounded up to `lanes`, which zeros complete. */
     void (*pack)(const float *from, size_t stride, float *to, size_t rows, size_t n);
+    /* The same for a matrix that is stored as n rows, each of `rows` floats. */
+    void (*pack_transposed)(const float *from, size_t stride, float *to, size_t rows, size_t n);
     /* y[i] = the dot product of x[0..k) with row `picks[i]`, or row i if that is NULL, of `rows`,
      * which is row-major with k columns. */
     void (*dots)(const float *x, const float *rows, size_t k, const uint32_t *picks, float *y,

@@ -2,7 +2,6 @@
  * whose flags swap the last two axes of an operand. A constant matrix on the right is packed once,
  * and any other block by block. */
 #include "backends/cpu/batches.h"
-#include "backends/cpu/copy.h"
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/work.h"
 
@@ -18,7 +17,6 @@ enum { UNCACHED = 1 << 18 };
 
 typedef struct Product {
     const OwGemmKernels *gemm;
-    const OwCopyKernels *copy;
     const OwActivationKernels *activation;
     OwBatches shape;
     bool trans_a, trans_b;
@@ -49,14 +47,13 @@ bool ow_cpu_infer_matmul(const OwNodeInfo *node, OwType *outputs, OwFault *fault
 
 static size_t round_to_lanes(const Product *p, size_t n)
 {
-    return ow_parts(n, p->gemm->lanes) * p->gemm->lanes;
+    return (n + p->gemm->lanes - 1) & ~(p->gemm->lanes - 1);
 }
 
 static void describe(Product *p, const OwCpuNode *self, const OwCall *call)
 {
     const OwType *a = &call->inputs[0]->type, *b = &call->inputs[1]->type;
     p->gemm = OW_ISA_SELECT(ow_gemm_kernels, self->isa);
-    p->copy = OW_ISA_SELECT(ow_copy_kernels, self->isa);
     p->activation = OW_ISA_SELECT(ow_activation_kernels, self->isa);
     p->trans_a = is_transposed(call->node, "transA", a);
     p->trans_b = is_transposed(call->node, "transB", b);
@@ -81,15 +78,10 @@ static bool is_matrix_vector(const Product *p)
 static void pack_strip(const Product *p, const float *b, size_t k, size_t depth, size_t column,
                        size_t width, float *to)
 {
-    const size_t stride = round_to_lanes(p, width);
-    if (!p->trans_b) {
+    if (p->trans_b)
+        p->gemm->pack_transposed(b + column * p->shape.k + k, p->shape.k, to, depth, width);
+    else
         p->gemm->pack(b + k * p->shape.n + column, p->shape.n, to, depth, width);
-        return;
-    }
-    if (width < stride)
-        memset(to, 0, depth * stride * sizeof *to);
-    p->copy->transpose(b + column * p->shape.k + k, (ptrdiff_t)p->shape.k, to, stride, width,
-                       depth);
 }
 
 static void release(void *packed)
@@ -177,7 +169,7 @@ static void multiply_block(const Product *p, size_t batch, size_t row, size_t fi
     const float *b = p->b + matrices.offsets[1] * depth * n;
     float *c = p->c + (batch * m + row) * n;
     const bool rectifies = p->epilogue.activation == OW_ACTIVATION_RELU;
-    const bool prefetches = !p->trans_a && m * depth >= UNCACHED;
+    const bool prefetches = !p->trans_a && p->shape.count * m * depth >= UNCACHED;
 
     for (size_t column = first; column < end; column += p->gemm->strip) {
         block.n = MIN(p->gemm->strip, end - column);

@@ -8,7 +8,7 @@
 
 enum { LINE = 64, NARROW = 8, WIDE = OW_VEC_REGISTERS / 2 };
 /* The lines that are on their way at one time, and the products that times_vector buffers. */
-enum { LINES_AHEAD = 128, MOST_AHEAD = 48, BATCH = 2048 };
+enum { LINES_AHEAD = 256, MOST_AHEAD = 96, BATCH = 2048 };
 
 OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width)
 {
@@ -159,4 +159,25 @@ static void pool(const OwRowProduct *product, float sign)
     }
 }
 
-const OwCsrKernels OW_ISA(ow_csr_kernels) = {times_matrix, times_vector, pool};
+OW_INLINE bool narrow_from(OwDtype dtype, const void *from, uint64_t shift, uint64_t size,
+                           uint32_t *restrict to, size_t count)
+{
+    uint64_t outside = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t given =
+            dtype == OW_I64 ? ((const int64_t *)from)[i] : ((const int32_t *)from)[i];
+        const uint64_t index = (uint64_t)given + (given < 0 ? shift : 0);
+        outside |= index | (size - 1 - index);
+        to[i] = (uint32_t)index;
+    }
+    return outside >> 63 == 0;
+}
+
+static bool narrow(OwDtype dtype, const void *from, uint64_t shift, uint64_t size, uint32_t *to,
+                   size_t count)
+{
+    return dtype == OW_I64 ? narrow_from(OW_I64, from, shift, size, to, count)
+                           : narrow_from(OW_I32, from, shift, size, to, count);
+}
+
+const OwCsrKernels OW_ISA(ow_csr_kernels) = {narrow, times_matrix, times_vector, pool};

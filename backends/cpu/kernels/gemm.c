@@ -3,10 +3,11 @@
 
 #include "backends/cpu/simd/vec.h"
 
-enum { ROWS = 6, VECTORS = OW_VEC_REGISTERS / 8, LINE = 16, DOTS = 4 };
+/* A tile of one vector needs more rows to keep the multipliers busy. */
+enum { ROWS = 6, TALL_ROWS = 10, VECTORS = OW_VEC_REGISTERS / 8, LINE = 16, DOTS = 4 };
 
-OW_INLINE void tile_step(size_t rows, size_t vectors, OwVec sums[ROWS][VECTORS],
-                         const float *const a[ROWS], size_t at, const float *b)
+OW_INLINE void tile_step(size_t rows, size_t vectors, OwVec sums[TALL_ROWS][VECTORS],
+                         const float *const a[TALL_ROWS], size_t at, const float *b)
 {
     OwVec right[VECTORS];
     OW_EACH (v, vectors)
@@ -41,8 +42,8 @@ OW_INLINE void store_row(size_t vectors, const OwGemmBlock *block, const OwVec s
 OW_INLINE void tile(size_t rows, size_t vectors, const OwGemmBlock *block, size_t first)
 {
     const size_t left = block->m - first, step = block->a_step, stride = block->b_stride;
-    const float *a[ROWS];
-    OwVec sums[ROWS][VECTORS];
+    const float *a[TALL_ROWS];
+    OwVec sums[TALL_ROWS][VECTORS];
     OW_EACH (r, rows) {
         a[r] = block->a + (first + MIN(r, left - 1)) * block->a_stride;
         OW_EACH (v, vectors)
@@ -65,6 +66,8 @@ OW_INLINE void tile(size_t rows, size_t vectors, const OwGemmBlock *block, size_
 OW_INLINE void tiles(size_t vectors, const OwGemmBlock *block)
 {
     size_t row = 0;
+    for (; vectors == 1 && row + ROWS < block->m; row += TALL_ROWS)
+        tile(TALL_ROWS, 1, block, row);
     for (; row + ROWS / 2 < block->m; row += ROWS)
         tile(ROWS, vectors, block, row);
     if (row + 1 < block->m)
@@ -91,6 +94,24 @@ static void pack(const float *from, size_t stride, float *to, size_t rows, size_
         if (whole < n) {
             ow_vec_store(to, ow_vec_load_masked(from + whole, last));
             to += OW_VEC_LANES;
+        }
+    }
+}
+
+static void pack_transposed(const float *from, size_t stride, float *to, size_t rows, size_t n)
+{
+    const size_t width = ow_parts(n, OW_VEC_LANES) * OW_VEC_LANES;
+    for (size_t c = 0; c < n; c += OW_VEC_LANES) {
+        for (size_t r = 0; r < rows; r += OW_VEC_LANES) {
+            const OwMask live = ow_mask_first(rows - r);
+            OwVec block[OW_VEC_LANES];
+            OW_EACH (i, OW_VEC_LANES)
+                block[i] = c + i < n ? ow_vec_load_masked(from + (c + i) * stride + r, live)
+                                     : ow_vec_zero();
+            ow_vec_transpose(block);
+            OW_EACH (i, OW_VEC_LANES)
+                if (r + i < rows)
+                    ow_vec_store(to + (r + i) * width + c, block[i]);
         }
     }
 }
@@ -122,5 +143,5 @@ static void dots(const float *x, const float *rows, size_t k, const uint32_t *pi
 }
 
 const OwGemmKernels OW_ISA(ow_gemm_kernels) = {
-    OW_VEC_LANES, (size_t)VECTORS *OW_VEC_LANES, multiply, pack, dots,
+    OW_VEC_LANES, (size_t)VECTORS *OW_VEC_LANES, multiply, pack, pack_transposed, dots,
 };
