@@ -75,6 +75,12 @@ void ow_broadcast_strides(const OwType *type, int skipped, int rank, int64_t *st
     }
 }
 
+bool ow_types_share_lines(const OwType *a, const OwType *b)
+{
+    return a->format == b->format && (a->format == OW_CSR || a->format == OW_CSC) &&
+           a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
 static bool run_convert(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     OwError *error = NULL;
@@ -199,11 +205,33 @@ static void sample_dense(const OwView *s, const OwView *x, void *out)
         ow_copy_element(out, c.entry, x->data, ow_offset_at(c.at, strides, s->type.rank), size);
 }
 
+static void sample_lines(const OwView *s, const OwView *x, void *out)
+{
+    const size_t size = ow_dtype_size(x->type.dtype);
+    const int64_t lines = ow_view_indptr_length(s) - 1;
+    for (int64_t line = 0; line < lines; line++) {
+        int64_t i = ow_index_get(s->indptr, line), j = ow_index_get(x->indptr, line);
+        const int64_t i_end = ow_index_get(s->indptr, line + 1);
+        const int64_t j_end = ow_index_get(x->indptr, line + 1);
+        while (i < i_end && j < j_end) {
+            const int64_t a = ow_index_get(s->indices, i), b = ow_index_get(x->indices, j);
+            if (a == b)
+                ow_copy_element(out, i, x->data, j, size);
+            i += a <= b;
+            j += b <= a;
+        }
+    }
+}
+
 static void sample_sparse(const OwView *s, const OwView *x, void *out)
 {
     const size_t size = ow_dtype_size(x->type.dtype);
     const int extra = s->type.rank - x->type.rank;
     ow_sparse_write_fill(&x->type, out, s->count);
+    if (ow_types_share_lines(&s->type, &x->type)) {
+        sample_lines(s, x, out);
+        return;
+    }
     for (OwCursor c = ow_cursor_new(s); ow_cursor_next(&c);) {
         int64_t at[OW_MAX_RANK];
         for (int axis = 0; axis < x->type.rank; axis++)

@@ -46,9 +46,25 @@ static inline void ow_wide_add_product(bool real, OwWide *sum, OwWide a, OwWide 
 }
 
 /* Whether `a` is above `b`, or below it if not `highest`. False if either is NaN. */
-bool ow_wide_beats(OwDtype dtype, OwWide a, OwWide b, bool highest);
+static inline bool ow_wide_beats(bool real, OwDtype dtype, OwWide a, OwWide b, bool highest)
+{
+    const OwWide high = highest ? a : b, low = highest ? b : a;
+    if (real)
+        return high.real > low.real;
+    return dtype == OW_U64 ? high.whole > low.whole : (int64_t)high.whole > (int64_t)low.whole;
+}
+
+static inline bool ow_wide_is_nan(bool real, OwWide a)
+{
+    return real && isnan(a.real);
+}
+
 /* The maximum, or minimum, that keeps a NaN. */
-OwWide ow_wide_extreme(OwDtype dtype, OwWide a, OwWide b, bool highest);
+static inline OwWide ow_wide_extreme(bool real, OwDtype dtype, OwWide a, OwWide b, bool highest)
+{
+    return ow_wide_is_nan(real, b) || ow_wide_beats(real, dtype, b, a, highest) ? b : a;
+}
+
 /* What ow_wide_extreme of no elements is. */
 OwWide ow_wide_extreme_of_none(OwDtype dtype, bool highest);
 
@@ -73,6 +89,9 @@ bool ow_kernel_copy_output(OwCall *call, const OwView *view);
 /* Sets the steps in a dense tensor for a step along each of the first `rank` axes of a shape that
  * it broadcasts to. `skipped` is the number of its last axes that are left out. */
 void ow_broadcast_strides(const OwType *type, int skipped, int rank, int64_t *strides);
+
+/* Whether both are CSR, or both CSC, of one shape, so that their lines can be walked together. */
+bool ow_types_share_lines(const OwType *a, const OwType *b);
 
 static inline int64_t ow_offset_at(const int64_t *at, const int64_t *strides, int rank)
 {

@@ -256,7 +256,8 @@ bool ow_run_sparse_pool(OwCall *call, OwOpId id G_GNUC_UNUSED)
         for (; e < ow_index_get(s->view.indptr, row + 1); e++) {
             const int64_t from = ow_index_get(s->view.indices, e) * n;
             for (int64_t j = 0; j < n; j++)
-                best[j] = ow_wide_extreme(dtype, best[j], ow_wide_load(real, x, from + j), highest);
+                best[j] =
+                    ow_wide_extreme(real, dtype, best[j], ow_wide_load(real, x, from + j), highest);
         }
         for (int64_t j = 0; j < n; j++)
             ow_wide_store(real, out, row * n + j, best[j]);

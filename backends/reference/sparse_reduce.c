@@ -1,24 +1,6 @@
 /* Reductions and Softmax of sparse tensors, in which the absent entries count as the fill. */
 #include "backends/reference/sparse.h"
 
-bool ow_wide_beats(OwDtype dtype, OwWide a, OwWide b, bool highest)
-{
-    const OwWide high = highest ? a : b, low = highest ? b : a;
-    if (ow_dtype_is_float(dtype))
-        return high.real > low.real;
-    return dtype == OW_U64 ? high.whole > low.whole : (int64_t)high.whole > (int64_t)low.whole;
-}
-
-static bool is_nan(OwDtype dtype, OwWide a)
-{
-    return ow_dtype_is_float(dtype) && isnan(a.real);
-}
-
-OwWide ow_wide_extreme(OwDtype dtype, OwWide a, OwWide b, bool highest)
-{
-    return is_nan(dtype, b) || ow_wide_beats(dtype, b, a, highest) ? b : a;
-}
-
 static OwWide widen(OwDtype dtype, double number)
 {
     uint64_t element = 0;
@@ -150,21 +132,17 @@ static void find_extremes(const Reduction *r, bool highest)
     for (OwCursor c = ow_cursor_new(r->s); ow_cursor_next(&c);) {
         Line *line = line_at(r, &c);
         const OwWide value = ow_wide_load(r->real, r->s, c.entry);
-        line->value = ow_wide_extreme(r->dtype, line->value, value, highest);
+        line->value = ow_wide_extreme(r->real, r->dtype, line->value, value, highest);
         line->seen++;
     }
     for (Line *line = r->lines; line < r->lines + r->n_lines; line++)
         if (count_absent(r, line) > 0)
-            line->value = ow_wide_extreme(r->dtype, line->value, r->fill, highest);
+            line->value = ow_wide_extreme(r->real, r->dtype, line->value, r->fill, highest);
 }
 
-static double entry_as_float(const Reduction *r, int64_t entry)
-{
-    return ow_load_float(r->dtype, r->s->data, entry);
-}
-
-/* Leaves the maximum as a float in each line's `value`. */
-static void sum_exponentials(const Reduction *r)
+/* Leaves the maximum as a float in each line's `value`, and each entry's term in `terms` unless
+ * that is NULL. */
+static void sum_exponentials(const Reduction *r, double *terms)
 {
     find_extremes(r, true);
     for (Line *line = r->lines; line < r->lines + r->n_lines; line++) {
@@ -175,13 +153,16 @@ static void sum_exponentials(const Reduction *r)
     }
     for (OwCursor c = ow_cursor_new(r->s); ow_cursor_next(&c);) {
         Line *line = line_at(r, &c);
-        line->sum += exp(entry_as_float(r, c.entry) - line->value.real);
+        const double term = exp(ow_wide_load(true, r->s, c.entry).real - line->value.real);
+        line->sum += term;
+        if (terms)
+            terms[c.entry] = term;
     }
 }
 
 static void write_log_sums(const Reduction *r, OwView *out)
 {
-    sum_exponentials(r);
+    sum_exponentials(r, NULL);
     for (int64_t i = 0; i < r->n_lines; i++) {
         const double top = r->lines[i].value.real;
         ow_store_float(r->dtype, out->data, i, isinf(top) ? top : top + log(r->lines[i].sum));
@@ -196,8 +177,8 @@ static void compete(const Reduction *r, Line *line, OwWide value, int64_t end, b
     if (end == line->seen)
         return;
     const OwWide a = last ? line->value : value, b = last ? value : line->value;
-    const bool beats =
-        ow_wide_beats(r->dtype, a, b, highest) || (is_nan(r->dtype, a) && !is_nan(r->dtype, b));
+    const bool beats = ow_wide_beats(r->real, r->dtype, a, b, highest) ||
+                       (ow_wide_is_nan(r->real, a) && !ow_wide_is_nan(r->real, b));
     if (line->seen == 0 || beats != last) {
         line->value = value;
         line->place = last ? end - 1 : line->seen;
@@ -263,14 +244,17 @@ bool ow_run_sparse_softmax(OwCall *call, OwOpId id G_GNUC_UNUSED)
     Reduction r;
     if (!reduction_init(&r, call, &axis, 1) || !ow_kernel_copy_output(call, r.s))
         return false;
-    sum_exponentials(&r);
-    void *p = call->outputs[0].data, *rest = call->outputs[1].data;
+    double *terms = call->alloc_scratch(call, (size_t)r.s->count, sizeof *terms);
+    if (!terms)
+        return false;
+    sum_exponentials(&r, terms);
+    OwView *p = &call->outputs[0], *rest = &call->outputs[1];
     for (int64_t i = 0; i < r.n_lines; i++)
-        ow_store_float(r.dtype, rest, i, absent_share(&r, &r.lines[i]));
+        ow_store_float(r.dtype, rest->data, i, absent_share(&r, &r.lines[i]));
     for (OwCursor c = ow_cursor_new(r.s); ow_cursor_next(&c);) {
         const Line *line = line_at(&r, &c);
-        const double share = exp(entry_as_float(&r, c.entry) - line->value.real) / line->sum;
-        ow_store_float(r.dtype, p, c.entry, share - ow_load_float(r.dtype, rest, line - r.lines));
+        const double absent = ow_wide_load(true, rest, line - r.lines).real;
+        ow_wide_store(true, p, c.entry, (OwWide){.real = terms[c.entry] / line->sum - absent});
     }
     return true;
 }

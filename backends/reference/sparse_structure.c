@@ -68,10 +68,54 @@ static int indexed_axis(const OwType *type)
     return by_lines && type->rank == 2 ? ow_sparse_major_axis(type) : -1;
 }
 
+/* Returns `count` plus the entries that one line gets, which it also writes unless `out` is NULL.
+ */
+static int64_t merge_line(const OwView *s, const OwView *t, bool unites, int64_t line, OwView *out,
+                          int64_t count)
+{
+    const size_t size = ow_dtype_size(s->type.dtype);
+    int64_t i = ow_index_get(s->indptr, line), j = ow_index_get(t->indptr, line);
+    const int64_t i_end = ow_index_get(s->indptr, line + 1);
+    const int64_t j_end = ow_index_get(t->indptr, line + 1);
+    while (i < i_end || j < j_end) {
+        const int64_t a = i < i_end ? ow_index_get(s->indices, i) : INT64_MAX;
+        const int64_t b = j < j_end ? ow_index_get(t->indices, j) : INT64_MAX;
+        if (out && (unites || a == b)) {
+            ow_index_set(out->indices, count, MIN(a, b));
+            if (a <= b)
+                ow_copy_element(out->data, count, s->data, i, size);
+        }
+        count += unites || a == b;
+        i += a <= b;
+        j += b <= a;
+    }
+    return count;
+}
+
+static bool merge_lines(OwCall *call, const OwView *s, const OwView *t, bool unites)
+{
+    const int64_t lines = ow_view_indptr_length(s) - 1;
+    int64_t count = 0;
+    for (int64_t line = 0; line < lines; line++)
+        count = merge_line(s, t, unites, line, NULL, count);
+    if (!call->alloc_output(call, 0, count))
+        return false;
+    OwView *out = &call->outputs[0];
+    ow_sparse_write_fill(&s->type, out->data, count);
+    ow_index_set(out->indptr, 0, count = 0);
+    for (int64_t line = 0; line < lines; line++) {
+        count = merge_line(s, t, unites, line, out, count);
+        ow_index_set(out->indptr, line + 1, count);
+    }
+    return true;
+}
+
 bool ow_run_sparse_merge(OwCall *call, OwOpId id)
 {
     const OwView *s = call->inputs[0], *t = call->inputs[1];
     const bool unites = id == OW_OP_SPARSE_UNION;
+    if (ow_types_share_lines(&s->type, &t->type))
+        return merge_lines(call, s, t, unites);
     List list;
     if (!list_init(&list, call, unites ? s->count + t->count : MIN(s->count, t->count)))
         return false;

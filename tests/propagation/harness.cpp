@@ -62,17 +62,26 @@ Model sparsify(const Model &model, const std::vector<std::string> &formats, bool
 
 Tensors run(const Model &model, const Tensors &inputs, const char *backend, bool strict)
 {
+    return run_in_turn(model, {inputs}, backend, strict);
+}
+
+Tensors run_in_turn(const Model &model, const std::vector<Tensors> &samples, const char *backend,
+                    bool strict)
+{
     const OwProgramOptions options{OW_OPTIONS_VERSION, backend, 1, 0, strict};
     const std::shared_ptr<OwProgram> program(or_throw(ow_program_new, model.get(), &options),
                                              ow_program_free);
     const std::shared_ptr<OwRunner> runner(ow_runner_new(program.get()), ow_runner_free);
-    std::vector<OwTensor *> sample, results(ow_model_count_outputs(model.get()));
-    for (const Tensor &input : inputs)
-        sample.push_back(input.get());
-    or_throw(ow_runner_execute, runner.get(), sample.data(), results.data());
     Tensors outputs;
-    for (OwTensor *result : results)
-        outputs.emplace_back(result, ow_tensor_unref);
+    for (const Tensors &inputs : samples) {
+        outputs.clear();
+        std::vector<OwTensor *> sample, results(ow_model_count_outputs(model.get()));
+        for (const Tensor &input : inputs)
+            sample.push_back(input.get());
+        or_throw(ow_runner_execute, runner.get(), sample.data(), results.data());
+        for (OwTensor *result : results)
+            outputs.emplace_back(result, ow_tensor_unref);
+    }
     return outputs;
 }
 
