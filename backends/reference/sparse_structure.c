@@ -215,9 +215,9 @@ static void read_slice(const OwCall *call, int64_t *starts, int64_t *steps)
         steps[axis] = 1;
     }
     for (int64_t i = 0; i < first->count; i++) {
-        int64_t axis = axes && axes->count ? ow_load_int(axes->type.dtype, axes->data, i) : i;
+        int64_t axis = axes ? ow_load_int(axes->type.dtype, axes->data, i) : i;
         axis += axis < 0 ? type->rank : 0;
-        steps[axis] = step && step->count ? ow_load_int(step->type.dtype, step->data, i) : 1;
+        steps[axis] = step ? ow_load_int(step->type.dtype, step->data, i) : 1;
         ow_slice_range(type->dims[axis], ow_load_int(first->type.dtype, first->data, i),
                        ow_load_int(end->type.dtype, end->data, i), steps[axis], &starts[axis]);
     }
