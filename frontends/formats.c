@@ -2,6 +2,7 @@
 #include "frontends/formats.h"
 
 #include "frontends/onnx/onnx.h"
+#include "frontends/openvino/openvino.h"
 #include "frontends/ow/ow.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@
 const OwFrontend *const ow_frontends[] = {
     &ow_frontend_ow,
     &ow_frontend_onnx,
+    &ow_frontend_openvino,
     &ow_frontend_owt,
     NULL,
 };
