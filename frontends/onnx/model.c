@@ -117,7 +117,7 @@ static OwModel *read_model(const OwSource *source, OwError **error)
     g_autoptr(GHashTable) inlined = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) files =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
-    OnnxReader reader = {source, model, opsets, functions, files, inlined, 0, 0};
+    OnnxReader reader = {source, model, opsets, functions, files, .inlined = inlined};
     if (!read_metadata(model, &message, &graph, error) ||
         !ow_onnx_index_functions(&reader, &message, error) ||
         !ow_onnx_read_main_graph(&reader, &graph, error))

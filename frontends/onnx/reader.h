@@ -25,7 +25,8 @@ typedef struct OnnxReader {
     GHashTable *files;     /* Resolved path of external data to its GBytes. */
     GHashTable *inlined;   /* The addresses of the functions that have been called. */
     size_t inlined_bytes;
-    int depth; /* Of calls. */
+    uint64_t external_size, external_read; /* Bytes of the files, and of the tensors in them. */
+    int depth;                             /* Of calls. */
 } OnnxReader;
 
 typedef struct OnnxCall OnnxCall;

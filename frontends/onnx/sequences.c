@@ -14,9 +14,8 @@ static bool can_take_rows(const OwNode *reader, const OwType *element)
 {
     const char *op = reader->op->name;
     const bool joins = g_str_equal(op, ONNX_PREFIX "ConcatFromSequence");
-    if (element->rank == OW_RANK_UNKNOWN ||
-        !(joins || g_str_equal(op, ONNX_PREFIX "SequenceAt") ||
-          g_str_equal(op, ONNX_PREFIX "SequenceLength")))
+    if (element->rank == OW_RANK_UNKNOWN || !(joins || g_str_equal(op, ONNX_PREFIX "SequenceAt") ||
+                                              g_str_equal(op, ONNX_PREFIX "SequenceLength")))
         return false;
     const int64_t axis = ow_attrs_get_int(&reader->attrs, "axis");
     const bool stacks = ow_attrs_get_int(&reader->attrs, "new_axis") != 0;
