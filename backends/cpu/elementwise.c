@@ -10,7 +10,8 @@
 #include <math.h>
 #include <stdalign.h>
 
-enum { CHUNK = 512 };
+/* In elements. A short row is not worth a call of its own. */
+enum { CHUNK = 512, SHORT_ROW = 64 };
 
 /* What `prepare` finds out. */
 typedef struct Operator {
@@ -34,23 +35,24 @@ static bool is_quantizer(const OwNodeInfo *node)
     return g_str_has_suffix(node->op, "uantizeLinear");
 }
 
-static const OwMap *find_map(const OwNodeInfo *node, OwIsa isa)
+const OwMap *ow_map_find(OwIsa isa, const char *op, OwDtype from, OwDtype to)
 {
-    const bool approximate = g_str_equal(ow_attrs_get_string(&node->attrs, "approximate"), "tanh");
-    const char *op = approximate ? "GeluTanh" : node->op;
     for (const OwMap *map = OW_ISA_SELECT(ow_elementwise_kernels, isa)->maps; map->op; map++)
-        if (ow_cpu_is_plain(node->inputs[0].type, map->from) &&
-            ow_cpu_is_plain(node->outputs, map->to) && g_str_equal(map->op, op))
+        if (map->from == from && map->to == to && g_str_equal(map->op, op))
             return map;
     return NULL;
 }
 
+static const OwMap *find_map(const OwNodeInfo *node, OwIsa isa)
+{
+    const bool approximate = g_str_equal(ow_attrs_get_string(&node->attrs, "approximate"), "tanh");
+    return ow_map_find(isa, approximate ? "GeluTanh" : node->op, node->inputs[0].type->dtype,
+                       node->outputs->dtype);
+}
+
 static bool supports(const OwNodeInfo *node)
 {
-    for (size_t i = 0; i < node->n_inputs; i++)
-        if (node->inputs[i].type && node->inputs[i].type->layout)
-            return false;
-    return find_map(node, OW_ISA_SCALAR) != NULL;
+    return ow_cpu_is_row_major(node) && find_map(node, OW_ISA_SCALAR);
 }
 
 /* For the operators that take any number of inputs, or a second one of any type. */
@@ -122,6 +124,36 @@ static void map_range(void *context, size_t begin, size_t end, size_t thread)
     }
 }
 
+/* The range is of rows, along the innermost axis, and many of them make up a chunk. */
+static void map_short_rows(void *context, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const Job *job = context;
+    OwNest rows = job->nest;
+    const size_t length = rows.dims[--rows.rank];
+    const ptrdiff_t *steps = rows.strides[rows.rank], *row_steps = rows.strides[rows.rank - 1];
+    alignas(OW_BUFFER_ALIGNMENT) int64_t spread[OW_NEST_OPERANDS][CHUNK + SHORT_ROW];
+
+    OwMapOperands operands = {.alpha = job->op->alpha, .beta = job->op->beta};
+    OwCursor cursor;
+    ow_cursor_seek(&cursor, &rows, begin);
+    for (size_t at = begin, count; at < end; at += count) {
+        count = MIN(MIN(end - at, CHUNK / length), ow_cursor_run(&cursor, &rows));
+        operands.count = count * length;
+        operands.out = job->out + at * length * job->out_size;
+        for (size_t i = 0; i < rows.n_operands; i++) {
+            const char *source = job->in[i] + cursor.offsets[i] * (ptrdiff_t)job->sizes[i];
+            const bool contiguous = steps[i] == 1 && row_steps[i] == (ptrdiff_t)length;
+            operands.in[i] = contiguous ? (const void *)source : spread[i];
+            if (!contiguous)
+                job->copy->spread(job->sizes[i], source, row_steps[i], steps[i], spread[i], count,
+                                  length);
+        }
+        job->op->map->apply(&operands);
+        ow_cursor_advance(&cursor, &rows, count);
+    }
+}
+
 static void add_operand(Job *job, const void *data, OwDtype dtype, int rank, const OwDim *dims)
 {
     job->in[job->nest.n_operands] = data;
@@ -161,6 +193,9 @@ static bool run(const OwCpuNode *self, OwCall *call)
                         0, NULL);
     }
     ow_nest_simplify(&job.nest);
+    const size_t length = job.nest.dims[job.nest.rank - 1];
+    if (job.nest.rank > 1 && length < SHORT_ROW)
+        return ow_cpu_split(call, (size_t)result->count / length, length, map_short_rows, &job);
     return ow_cpu_split(call, (size_t)result->count, 1, map_range, &job);
 }
 

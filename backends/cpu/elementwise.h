@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 typedef struct OwMapOperands {
     const void *in[3]; /* Each has `count` elements, or is NULL if the node has no such input. */
     float alpha, beta; /* The attributes of those names. */
-    void *out;
+    void *out;         /* May be in[0], if all are floats and the operator is not Log or Pow. */
     size_t count;
 } OwMapOperands;
 
@@ -25,6 +25,9 @@ typedef struct OwElementwiseKernels {
 } OwElementwiseKernels;
 
 OW_ISA_DECLARE(OwElementwiseKernels, ow_elementwise_kernels);
+
+/* NULL if there is none. */
+const OwMap *ow_map_find(OwIsa isa, const char *op, OwDtype from, OwDtype to);
 
 G_END_DECLS
 

@@ -2,14 +2,20 @@
  * [outer, length, inner], and works along the middle. */
 #include "backends/cpu/lines.h"
 
+#include "backends/cpu/copy.h"
 #include "backends/cpu/work.h"
 #include "ir/geometry.h"
 
+#include <stdalign.h>
+
 /* Strided lines are handed out in groups of so many, so that no cut changes how one is computed. */
 enum { GROUP = 64 };
+/* Lines up to this length are transposed, to give each a lane instead of a vector. */
+enum { SHORT_LINE = 16 };
 
 typedef struct Job {
     const OwLineKernels *kernels;
+    const OwCopyKernels *copy;
     const OwCall *call;
     const void *data; /* The OwCpuKernel's. */
     size_t outer, length, inner;
@@ -37,12 +43,32 @@ static void run_range(void *context, size_t begin, size_t end, size_t thread)
     }
 }
 
+static void run_short_lines(void *context, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const Job *job = context;
+    const float *x = job->call->inputs[0]->data;
+    float *y = job->call->outputs[0].data;
+    alignas(OW_BUFFER_ALIGNMENT) float in[SHORT_LINE * GROUP], out[SHORT_LINE * GROUP];
+    for (size_t first = begin; first < end; first += GROUP) {
+        const size_t count = MIN(GROUP, end - first);
+        const bool folds = job->result_length == 1;
+        job->copy->transpose(x + first * job->length, (ptrdiff_t)job->length, in, GROUP, count,
+                             job->length);
+        job->compute(job, &(OwLines){in, folds ? y + first : out, count, job->length, GROUP});
+        if (!folds)
+            job->copy->transpose(out, GROUP, y + first * job->length, job->length, job->length,
+                                 count);
+    }
+}
+
 static Job describe(const OwCpuNode *self, const OwCall *call, int first, int end)
 {
     const OwType *type = &call->inputs[0]->type;
     const size_t length = ow_cpu_count_axes(type, first, end);
     return (Job){
         .kernels = OW_ISA_SELECT(ow_line_kernels, self->isa),
+        .copy = OW_ISA_SELECT(ow_copy_kernels, self->isa),
         .call = call,
         .data = self->data,
         .outer = ow_cpu_count_axes(type, 0, first),
@@ -54,6 +80,8 @@ static Job describe(const OwCpuNode *self, const OwCall *call, int first, int en
 
 static bool run_job(OwCall *call, Job *job, size_t passes)
 {
+    if (job->inner == 1 && job->length <= SHORT_LINE && job->outer >= SHORT_LINE)
+        return ow_cpu_split(call, job->outer, passes * job->length, run_short_lines, job);
     return ow_cpu_split(call, job->outer * ow_parts(job->inner, GROUP),
                         passes * job->length * MIN(job->inner, GROUP) + 32, run_range, job);
 }
@@ -144,7 +172,7 @@ static bool run_normalize(const OwCpuNode *self, OwCall *call)
     const OwType *x = &call->inputs[0]->type;
     Job job = describe(self, call, ow_cpu_get_axis(call, x), x->rank);
     job.compute = normalize;
-    return run_job(call, &job, 3);
+    return ow_cpu_split(call, job.outer, 3 * job.length + 32, run_range, &job);
 }
 
 static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)

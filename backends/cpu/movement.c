@@ -20,14 +20,6 @@ typedef struct Walk {
     size_t column_stride;
 } Walk;
 
-static bool is_row_major(const OwNodeInfo *node)
-{
-    for (size_t i = 0; i < node->n_inputs; i++)
-        if (node->inputs[i].type && node->inputs[i].type->layout)
-            return false;
-    return true;
-}
-
 static void start_walk(Walk *walk, const OwCpuNode *self, const OwCall *call, const void *from)
 {
     const OwView *result = &call->outputs[0];
@@ -175,7 +167,7 @@ static bool supports_pad(const OwNodeInfo *node)
     for (int64_t i = 0; pads && i < pads->count; i++)
         if (ow_load_int(pads->type.dtype, pads->data, i) < 0)
             return false;
-    return pads && pads->count && node->n_inputs <= 3 && is_row_major(node) &&
+    return pads && pads->count && node->n_inputs <= 3 && ow_cpu_is_row_major(node) &&
            ow_attrs_say(&node->attrs, "mode", "constant");
 }
 
@@ -258,13 +250,13 @@ static bool supports_concat(const OwNodeInfo *node)
     for (size_t i = 0; i < node->n_inputs; i++)
         if (!node->inputs[i].type)
             return false;
-    return is_row_major(node);
+    return ow_cpu_is_row_major(node);
 }
 
 /* Past so many parts, the shape function is not shown their sizes. */
 static bool supports_split(const OwNodeInfo *node)
 {
-    return node->n_outputs <= OW_MAX_INTS && is_row_major(node);
+    return node->n_outputs <= OW_MAX_INTS && ow_cpu_is_row_major(node);
 }
 
 /* Slices of `bytes` each, picked from each of several tables. */
@@ -315,7 +307,7 @@ static void gather_range(void *context, size_t begin, size_t end, size_t thread)
 static bool supports_gather(const OwNodeInfo *node)
 {
     const OwType *indices = node->inputs[1].type;
-    return is_row_major(node) && (indices->dtype == OW_I64 || indices->dtype == OW_I32);
+    return ow_cpu_is_row_major(node) && (indices->dtype == OW_I64 || indices->dtype == OW_I32);
 }
 
 static bool run_gather(const OwCpuNode *self, OwCall *call)
@@ -328,10 +320,7 @@ static bool run_gather(const OwCpuNode *self, OwCall *call)
                  call->inputs[0]->data, call->outputs[0].data};
     for (int64_t i = 0; i < job.indices->count; i++)
         if ((uint64_t)get_pick(&job, (size_t)i) >= (uint64_t)job.choices)
-            return ow_cpu_fail(call->fault, OW_ERROR_RUN,
-                               "index %" G_GINT64_FORMAT
-                               " is out of range for an axis of size %" G_GINT64_FORMAT,
-                               get_int(call, 1, i, 0), job.choices);
+            return ow_cpu_refuse_index(call, get_int(call, 1, i, 0), job.choices);
     return ow_cpu_split(call, (size_t)call->outputs[0].count / slice, slice + 8, gather_range,
                         &job);
 }
@@ -344,10 +333,10 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
 }
 
 const OwCpuKernel ow_cpu_movement_kernels[] = {
-    {"Transpose", NULL, is_row_major, .plan = plan, .run = run_transpose},
-    {"Expand", NULL, is_row_major, .plan = plan, .run = run_expand},
-    {"ConstantOfShape", NULL, is_row_major, .plan = plan, .run = run_constant_of_shape},
-    {"Slice", NULL, is_row_major, .plan = plan, .run = run_slice},
+    {"Transpose", NULL, ow_cpu_is_row_major, .plan = plan, .run = run_transpose},
+    {"Expand", NULL, ow_cpu_is_row_major, .plan = plan, .run = run_expand},
+    {"ConstantOfShape", NULL, ow_cpu_is_row_major, .plan = plan, .run = run_constant_of_shape},
+    {"Slice", NULL, ow_cpu_is_row_major, .plan = plan, .run = run_slice},
     {"Pad", NULL, supports_pad, .plan = plan, .run = run_pad},
     {"Concat", &(const bool){true}, supports_concat, .plan = plan, .run = run_parts},
     {"Split", &(const bool){false}, supports_split, .plan = plan, .run = run_parts},

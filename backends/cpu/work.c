@@ -43,6 +43,14 @@ bool ow_cpu_is_plain(const OwType *type, OwDtype dtype)
            type->layout == OW_LAYOUT_ROWS;
 }
 
+bool ow_cpu_is_row_major(const OwNodeInfo *node)
+{
+    for (size_t i = 0; i < node->n_inputs; i++)
+        if (node->inputs[i].type && node->inputs[i].type->layout)
+            return false;
+    return true;
+}
+
 bool ow_cpu_takes_floats(const OwNodeInfo *node)
 {
     for (size_t i = 0; i < node->n_inputs; i++)
@@ -66,6 +74,14 @@ int ow_cpu_get_axis(const OwCall *call, const OwType *type)
 {
     const int64_t axis = ow_attrs_get_int(&call->node->attrs, "axis");
     return (int)(axis < 0 ? axis + type->rank : axis);
+}
+
+bool ow_cpu_refuse_index(const OwCall *call, int64_t index, int64_t size)
+{
+    return ow_cpu_fail(call->fault, OW_ERROR_RUN,
+                       "index %" G_GINT64_FORMAT
+                       " is out of range for an axis of size %" G_GINT64_FORMAT,
+                       index, size);
 }
 
 bool ow_epilogue_check(const OwNodeInfo *node, size_t index, OwDim width, OwFault *fault)

@@ -28,6 +28,8 @@ static inline const void *ow_cpu_input_data(const OwCall *call, size_t index)
 
 /* Whether `type` is not NULL, and dense and row-major with these elements. */
 bool ow_cpu_is_plain(const OwType *type, OwDtype dtype);
+/* Whether no input has a layout of its own. */
+bool ow_cpu_is_row_major(const OwNodeInfo *node);
 /* Whether every input that is present and every result is plain f32. */
 bool ow_cpu_takes_floats(const OwNodeInfo *node);
 
@@ -36,6 +38,9 @@ size_t ow_cpu_count_axes(const OwType *type, int first, int end);
 /* The attribute `axis`, which the shape function has accepted for `type`, counted from the front.
  */
 int ow_cpu_get_axis(const OwCall *call, const OwType *type);
+
+/* Sets the fault for an index that is out of range, and is false. */
+bool ow_cpu_refuse_index(const OwCall *call, int64_t index, int64_t size);
 
 /* What a product does to each row of its result: adds a vector, and then applies a function. */
 typedef struct OwEpilogue {

@@ -239,6 +239,33 @@ TEST(Run, RefusesValuesPastTheMemoryLimit)
     EXPECT_THAT(input.run({huge}), fails(OW_ERROR_LIMIT, "input 'x'"));
 }
 
+TEST(Run, BothBackendsRefuseIndicesOutOfRange)
+{
+    const char *const models[] = {
+        "Gather(x, i)",
+        "ScatterND(x, Unsqueeze(i, [1]), x, reduction=\"add\")",
+        "sparse.MatMul(sparse.FromCoo(1.0, [2, 2], i, [0, 0], wrap=1), x)",
+        "sparse.MatMul(sparse.FromCoo(1.0, [2, 2], [1, 0], i, wrap=1), x)",
+        "sparse.MatMul(sparse.FromCsr(1.0, [1, 2], [0, 2], i, wrap=1), x)",
+    };
+    for (const OwBackend *backend : {ow_backend_get_builtin(0), ow_backend_get_builtin(1)}) {
+        for (const std::string body : models) {
+            SCOPED_TRACE(body + " on " + backend->name);
+            const Compiled model("graph(x: f32[2,1], i: i64[2]) { return " + body + " }",
+                                 {backend});
+            EXPECT_THAT(model.run({"f32[2,1]{1,2}", "i64[2]{1,-2}"}), testing::StartsWith("f32["));
+            for (const char *bad : {"i64[2]{0,2}", "i64[2]{-3,0}", "i64[2]{0,4294967296}"})
+                EXPECT_THAT(model.run({"f32[2,1]{1,2}", bad}), HasSubstr("out of range"));
+        }
+        const Compiled bags(
+            "graph(x: f32[2,1], offsets: i64[3]) {"
+            " return sparse.MatMul(sparse.FromCsr(1.0, [2, 2], offsets, [0, 1]), x) }",
+            {backend});
+        for (const char *bad : {"i64[3]{0,2,1}", "i64[3]{-1,0,1}", "i64[3]{0,1,3}"})
+            EXPECT_THAT(bags.run({"f32[2,1]{1,2}", bad}), testing::StartsWith("error"));
+    }
+}
+
 TEST(Control, BranchesReadOuterValuesAfterTheirOtherReaders)
 {
     const Compiled choose("graph(c: bool[], x: f32[1]) { p = Neg(x); q = Abs(p);"

@@ -31,6 +31,24 @@ static void strided(size_t size, const void *from, ptrdiff_t step, void *to, siz
             copy_sized((size_t)1 << shift, from, step, to, count);
 }
 
+static void spread(size_t size, const void *from, ptrdiff_t row_step, ptrdiff_t step, void *to,
+                   size_t rows, size_t columns)
+{
+    if (size != sizeof(float)) {
+        for (size_t r = 0; r < rows; r++)
+            strided(size, (const char *)from + (ptrdiff_t)(r * size) * row_step, step,
+                    (char *)to + r * columns * size, columns);
+        return;
+    }
+    for (size_t r = 0; r < rows; r++) {
+        const float *row = (const float *)from + (ptrdiff_t)r * row_step;
+        for (size_t c = 0; c < columns; c += OW_VEC_LANES)
+            ow_vec_store((float *)to + r * columns + c,
+                         step ? ow_vec_load_masked(row + c, ow_mask_first(columns - c))
+                              : ow_vec_splat(*row));
+    }
+}
+
 OW_INLINE void transpose_tile(const float *from, ptrdiff_t from_stride, float *to, size_t to_stride,
                               size_t rows, size_t columns, bool whole)
 {
@@ -82,4 +100,4 @@ static void transpose(const float *from, ptrdiff_t from_stride, float *to, size_
     }
 }
 
-const OwCopyKernels OW_ISA(ow_copy_kernels) = {strided, transpose};
+const OwCopyKernels OW_ISA(ow_copy_kernels) = {strided, spread, transpose};
