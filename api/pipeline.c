@@ -3,6 +3,18 @@
 #include "api/report.h"
 #include "rewrite/sparsify/sparsify.h"
 
+#define STRICT_KEY "openwork.strict"
+
+bool ow_model_settle_strictness(const OwModel *model, bool *strict, OwError **error)
+{
+    const char *recorded = ow_attrs_get_string(&model->metadata, STRICT_KEY);
+    *strict |= g_str_equal(recorded, "true");
+    return !*strict || !g_str_equal(recorded, "false") ||
+           ow_fail(error, OW_ERROR_ARGUMENT,
+                   "the model was rewritten by rules that assume finite values; sparsify its "
+                   "original with --strict");
+}
+
 OwRewriteOptions ow_settings_to_rewrite_options(const OwSettings *settings, OwPhase phase)
 {
     return (OwRewriteOptions){
@@ -15,6 +27,7 @@ OwRewriteOptions ow_settings_to_rewrite_options(const OwSettings *settings, OwPh
 static bool observe(const OwRewriteEvent *event, void *data)
 {
     OwPipeline *pipeline = data;
+    pipeline->assumed_finite |= event->rule->assumes_finite;
     if (pipeline->history)
         ow_history_record(pipeline->history, event);
     return ow_listener_observe(event, &pipeline->listener);
@@ -44,6 +57,9 @@ static bool sparsify(OwPipeline *pipeline, OwModel *model, OwError **error)
 
 static bool choose_formats(OwPipeline *pipeline, OwModel *model, OwError **error)
 {
+    OwNode *results = model->graph->results;
+    for (size_t i = 0; i < results->n_in && pipeline->settings.dense_outputs; i++)
+        ow_node_set_input(results, i, ow_value_to_dense(results->in[i]));
     return ow_sparsify_finish(model, pipeline->settings.dense_outputs, error);
 }
 
@@ -99,6 +115,7 @@ static OwModel *sparsify_model(const OwModel *model, const OwSparsifyOptions *op
     };
     g_autoptr(OwModel) result = ow_model_clone(model);
     if (!read_settings(options, &pipeline.settings, error) ||
+        !ow_model_settle_strictness(model, &pipeline.settings.strict, error) ||
         !ow_declare_arguments(result, options, error))
         return NULL;
 
@@ -109,6 +126,9 @@ static OwModel *sparsify_model(const OwModel *model, const OwSparsifyOptions *op
     }
     if (!ow_pipeline_run(&pipeline, result, error))
         return NULL;
+    if (pipeline.settings.strict || pipeline.assumed_finite)
+        ow_attrs_set_string(&result->metadata, STRICT_KEY,
+                            pipeline.settings.strict ? "true" : "false");
     if (record)
         record->after = ow_model_clone(result);
     if (options->no_densify && !ow_report_refuse_densified(record, error))

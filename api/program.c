@@ -1,5 +1,5 @@
 /* Compiling a model for the backend that the user names, and profiles. */
-#include "api/common.h"
+#include "api/pipeline.h"
 #include "backends/cpu/isa.h"
 #include "backends/loader.h"
 #include "runtime/runtime.h"
@@ -7,7 +7,8 @@
 OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *given, OwError **error)
 {
     OwProgramOptions options;
-    if (!ow_options_copy(&options, given, sizeof options, error))
+    if (!ow_options_copy(&options, given, sizeof options, error) ||
+        !ow_model_settle_strictness(model, &options.strict, error))
         return NULL;
     const OwBackend *fastest = ow_backend_get_builtin(0);
     const OwBackend *chosen = options.backend ? ow_backend_load(options.backend, error) : fastest;

@@ -14,7 +14,11 @@ static bool convert_element(const OwView *from, int64_t i, OwDtype dtype, void *
     else
         ow_store_int(dtype, data, i, ow_load_int(source, from->data, i));
     const double stored = ow_load_float(dtype, data, i);
-    return ow_dtype_is_float(dtype) ? isfinite(stored) == isfinite(number) : stored == number;
+    if (ow_dtype_is_float(dtype))
+        return isfinite(stored) == isfinite(number);
+    /* The largest 64-bit integers round up to the float that they saturate from. */
+    const double beyond = dtype == OW_U64 ? 0x1p64 : 0x1p63;
+    return stored == number && (number < beyond || !ow_dtype_is_float(source));
 }
 
 static OwTensor *convert_elements(OwTensor *tensor, OwDtype dtype, OwError **error)

@@ -69,7 +69,7 @@ OW_API OwTensor *ow_tensor_new_borrowed(const OwView *view, void (*release)(void
 typedef struct OwEdgeListOptions {
     uint32_t version;
     int64_t nodes;       /* 0 for one more than the largest node number. */
-    bool undirected;     /* Adds the reverse of each edge that the list lacks. */
+    bool undirected;     /* Gives each edge once in both directions. */
     bool edge_index;     /* Gives i64 [2, edges], sources first, in place of an adjacency matrix. */
     OwObserver observer; /* Is told how the list was read. */
     void *observer_data;
@@ -183,7 +183,7 @@ typedef struct OwProgramOptions {
     const char *backend;
     size_t threads;      /* 0 for as many as affinity and cgroup allow. */
     uint64_t max_memory; /* The bytes of the largest value; 0 for the machine's memory. */
-    bool strict;         /* See OwSparsifyOptions. */
+    bool strict;         /* See OwSparsifyOptions. A model that was sparsified so always is. */
 } OwProgramOptions;
 
 /* Compiles a model as it is, sparsified or not. One error names all operators without a kernel. */

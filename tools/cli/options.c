@@ -38,7 +38,7 @@ static const Option table[] = {
     {FOR_EXPLAIN, "rule", TEXT, AT(rule), "NAME", "Show where a rule fired, and where it nearly did"},
     {FOR_INSPECT, "verify", FLAG, AT(verify), NULL, "Compare a .ow file with its checksum"},
     {FOR_CONVERT, "edges", FLAG, AT(edges), NULL, "Read an edge list: an adjacency, or for .npy an edge index"},
-    {FOR_CONVERT, "undirected", FLAG, AT(undirected), NULL, "With --edges: add the reverse of each edge"},
+    {FOR_CONVERT, "undirected", FLAG, AT(undirected), NULL, "With --edges: each edge once in both directions"},
     {FOR_CONVERT, "nodes", COUNT, AT(nodes), "N", "With --edges: the number of nodes"},
     {FOR_RULES_CHECK, "allow-unchecked", FLAG, AT(allow_unchecked), NULL, "Accept rules that cannot be exercised"},
     {TAKES_SAVING, "dense-weights", FLAG, AT(dense_weights), NULL, "In .onnx, use no sparse initializers"},

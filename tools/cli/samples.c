@@ -117,7 +117,7 @@ static bool needs_rewriting(const Options *options, const OwModel *model)
 {
     return !g_str_equal(ow_model_get_format(model), "ow") || options->arguments ||
            options->argument_list || options->rules || options->min_sparsity >= 0 ||
-           options->no_densify;
+           options->no_densify || options->dense_outputs;
 }
 
 bool session_open(Session *session, const Options *options, GError **error)
@@ -129,6 +129,11 @@ bool session_open(Session *session, const Options *options, GError **error)
     session->samples = session->model ? read_samples(options, session->model, error) : NULL;
     if (!session->samples)
         return false;
+
+    if (options->dense && g_str_equal(ow_model_get_format(session->model), "ow"))
+        return fail(error, STATUS_FAILED,
+                    "%s: a .ow file runs as it was made; give --dense the original model",
+                    options->operands[0]);
 
     start = now_ms();
     if (needs_rewriting(options, session->model)) {
