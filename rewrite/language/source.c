@@ -88,12 +88,11 @@ void ow_rule_source_clear(OwRuleSource *source)
 
 OwPlace ow_rule_source_locate(const OwRuleSource *source, size_t offset)
 {
-    unsigned low = 0, high = source->lines->len;
-    while (high - low > 1) {
-        const unsigned middle = low + (high - low) / 2;
-        *(g_array_index(source->lines, size_t, middle) <= offset ? &low : &high) = middle;
-    }
-    return (OwPlace){low + 1, (unsigned)(offset - g_array_index(source->lines, size_t, low)) + 1};
+    const size_t *starts = &g_array_index(source->lines, size_t, 0);
+    unsigned line = 0;
+    for (unsigned count = source->lines->len; count > 1; count -= count / 2)
+        line += starts[line + count / 2] <= offset ? count / 2 : 0;
+    return (OwPlace){line + 1, (unsigned)(offset - starts[line]) + 1};
 }
 
 /* Appends printable text, and returns the number of its characters. */
