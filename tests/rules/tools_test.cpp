@@ -1,10 +1,10 @@
 // `openwork rules`, as an author runs it.
+#include "support/command.hpp"
 #include "support/paths.hpp"
 
 #include <glib.h>
 #include <gmock/gmock.h>
-#include <sstream>
-#include <sys/wait.h>
+
 
 namespace
 {
@@ -13,26 +13,6 @@ using std::string;
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-
-struct Outcome {
-    int status;
-    string text; // Standard error, and then standard output.
-};
-
-// Runs a command line that starts with "openwork".
-Outcome run_in(const string &folder, const string &line)
-{
-    g_auto(GStrv) words = nullptr;
-    g_autofree char *out = nullptr;
-    g_autofree char *err = nullptr;
-    int status = 0;
-    const string quoted = "'" + binary_dir().string() + "'/" + line;
-    if (!g_shell_parse_argv(quoted.c_str(), nullptr, &words, nullptr) ||
-        !g_spawn_sync(folder.c_str(), words, nullptr, {}, nullptr, nullptr, &out, &err, &status,
-                      nullptr))
-        throw std::runtime_error("cannot run " + line);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, string(err) + out};
-}
 
 Outcome run_on_examples(const string &line)
 {
@@ -166,36 +146,7 @@ TEST(RulesApply, ShowsOnlyWhatTheFileChangesAndSavesIt)
 TEST(Tutorial, DoesWhatItSays)
 {
     const TempDir folder;
-    std::istringstream page(read_text(source_dir() / "docs/rules-tutorial.md"));
-    int commands = 0;
-    string command, pattern;
-    const auto settle = [&] {
-        if (command.empty())
-            return;
-        const string text = run_in(folder.path(), command).text;
-        EXPECT_TRUE(g_pattern_match_simple(pattern.c_str(), text.c_str())) << command << "\n"
-                                                                           << text;
-        commands++;
-        command = pattern = "";
-    };
-    for (string fence, line; std::getline(page, fence);) {
-        if (!fence.starts_with("```"))
-            continue;
-        string block;
-        while (std::getline(page, line) && line != "```") {
-            block += line + "\n";
-            if (line.starts_with("$ ")) {
-                settle();
-                command = line.substr(2);
-            } else if (!command.empty()) {
-                pattern += line == "..." ? "*" : line + "\n";
-            }
-        }
-        settle();
-        if (const size_t at = fence.find("file="); at != string::npos)
-            folder.write(fence.substr(at + 5), block);
-    }
-    EXPECT_GE(commands, 8);
+    EXPECT_GE(play_page(read_text(source_dir() / "docs/rules-tutorial.md"), folder.path()), 8);
 }
 
 } // namespace
