@@ -115,9 +115,12 @@ static bool take_pruned_form(OwEval *eval, const OwConstraint *wanted, OwTerm *t
     const OwType *type = &term->fact->type;
     const OwFormat natural = type->rank == 2 ? OW_CSR : OW_COO;
     const OwFormat format = wanted->klass == OW_CLASS_FORMAT ? wanted->format : natural;
+    /* Elsewhere an integer may be a code, whose zero is a zero point. */
+    const bool zero_is_zero =
+        ow_dtype_is_float(type->dtype) || (reader && reader->op->id == OW_OP_MATMUL);
     if (!reader || !((reader->op->traits & OW_TRAIT_PRODUCT) || reader->op->id == OW_OP_FOREIGN) ||
-        !term->fact->constant || !ow_dtype_is_float(type->dtype) || type->rank < 2 ||
-        format == OW_BSR || !ow_term_is_pruned(eval, *term))
+        !term->fact->constant || !zero_is_zero || type->rank < 2 || format == OW_BSR ||
+        !ow_term_is_pruned(eval, *term))
         return false;
     OwFact *fact = ow_eval_new(eval, OwFact, 1);
     ow_fact_init(fact, type);

@@ -186,13 +186,15 @@ static bool open_weights(OvReader *reader, OwError **error)
     return true;
 }
 
-static GBytes *read_bytes(OvReader *reader, const OvLayer *layer, OwError **error)
+static GBytes *read_bytes(OvReader *reader, const OvLayer *layer, const OwType *type,
+                          OwError **error)
 {
     const xmlNode *data = ow_ov_child(layer->element, "data");
     int64_t offset = 0, size = 0;
     if (!ow_ov_int(data, "offset", &offset, error) || !ow_ov_int(data, "size", &size, error))
         return NULL;
-    if (size == 0)
+    /* An empty tensor is written as one byte. */
+    if (size == 0 || ow_type_count(type) == 0)
         return g_bytes_new(NULL, 0);
     if (!open_weights(reader, error))
         return NULL;
@@ -238,7 +240,7 @@ OwValue *ow_ov_read_constant(OvReader *reader, const OvLayer *layer, OwGraph *gr
         return NULL;
     }
     g_autoptr(GBytes) bytes = read_shape(ow_ov_child(layer->element, "data"), &type, error)
-                                  ? read_bytes(reader, layer, error)
+                                  ? read_bytes(reader, layer, &type, error)
                                   : NULL;
     if (!bytes)
         return NULL;

@@ -64,15 +64,20 @@
               ceil_mode=rounds_up(rounding, how)), _
     </emit>
   </rule>
-  <rule name="ov-average-pool" doc="A pool that may count the padding." for="f in ov.AvgPool_1, ov.AvgPool_14, ov.AvgPool_16">
+  <rule name="ov-average-pool" doc="A pool that may count the padding, and then with &quot;ceil&quot; whole windows."
+        for="f in ov.AvgPool_1, ov.AvgPool_14, ov.AvgPool_16">
     <match>
       f(x, kernel=k, strides=s, dilations=d?, pads_begin=before?, pads_end=after?, auto_pad=how?, rounding_type=rounding?,
         exclude_pad=excluded)
     </match>
     <where>not rounds_up(rounding, how) or rounds_as_we_do(x, rounding, k, s, d, stated_pads(how, before, after))</where>
     <emit>
-      AveragePool(x, kernel_shape=k, strides=s, dilations=d, auto_pad=pad_mode(how), pads=stated_pads(how, before, after),
-                  ceil_mode=rounds_up(rounding, how), count_include_pad=1 - excluded)
+      pads = stated_pads(how, before, after);
+      whole = rounds_up(rounding, how) and rounding == "ceil" and not excluded;
+      p = default(pads, [0 for i in range(2 * len(k))]);
+      AveragePool(x, kernel_shape=k, strides=s, dilations=d, auto_pad=pad_mode(how),
+                  pads=[p[:len(k)]..., [p[len(k) + i] + s[i] - 1 for i in range(len(k))]...] if whole else pads,
+                  ceil_mode=rounds_up(rounding, how) and not whole, count_include_pad=1 - excluded)
     </emit>
   </rule>
   <rule name="ov-adaptive-pool" doc="A pool to one element, or to sizes that divide the input's."

@@ -124,8 +124,8 @@
     </emit>
   </rule>
   <operator name="ov.Roll_7" doc="Rotates along axes."><input>x</input><input>shifts</input><input>axes</input></operator>
-  <rule name="ov-shuffle-channels" doc="Transposes groups of channels.">
-    <match>ov.ShuffleChannels_3(x, axis=at, group=groups)</match>
+  <rule name="ov-shuffle-channels" doc="Transposes groups of channels." for="f in ov.ShuffleChannels_1, ov.ShuffleChannels_3">
+    <match>f(x, axis=at, group=groups)</match>
     <emit>
       a = axis(at, rank(x));
       split = Reshape(x, [product(shape(x)[:a]), groups, shape(x)[a] // groups, product(shape(x)[a + 1:])], allowzero=1);
@@ -188,11 +188,12 @@
       ScatterElements(x, Expand(places, Shape(slices)), slices, axis=a)
     </emit>
   </rule>
-  <rule name="ov-one-hot" doc="A negative index gives no hot element.">
-    <match>ov.OneHot_1(ids, depth, on, off, axis=a)</match>
+  <rule name="ov-one-hot" doc="A negative index gives no hot element, or counts from the end." for="f in ov.OneHot_1, ov.OneHot_16">
+    <match>f(ids, depth, on, off, axis=a, negative_indices_mode=mode?)</match>
     <emit>
       n = as_number(Cast(depth, to=dtype(ids)));
-      OneHot(Where(Less(ids, 0), n, ids), n, Concat(Reshape(off, [1]), Reshape(on, [1]), axis=0), axis=a)
+      OneHot(ids if mode == "normalize" else Where(Less(ids, 0), n, ids), n,
+             Concat(Reshape(off, [1]), Reshape(on, [1]), axis=0), axis=a)
     </emit>
   </rule>
   <rule name="ov-non-zero" doc="The coordinates of the elements that are not 0.">
