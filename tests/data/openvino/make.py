@@ -135,7 +135,8 @@ def scan(node, x, first, backwards, counted):
     node.set_merged_input(total, first.output(0), results[0].output(0))
     node.get_iter_value(results[0].output(0), -1)
     node.get_iter_value(results[1].output(0), -1)
-    node.get_concatenated_slices(results[1].output(0), *(slicing if backwards else (0, 1, 1, -1, 1)))
+    if not counted:
+        node.get_concatenated_slices(results[1].output(0), *slicing)
     node.validate_and_infer_types()
     return node
 
