@@ -173,7 +173,7 @@ static OwTensor *read_compressed(Group *group, OwFormat format)
         type->block[i] = data->dims[i + 1] <= INT32_MAX ? (int32_t)data->dims[i + 1] : 0;
     if (!ow_sparse_check_type(type, group->error))
         return NULL;
-    const int64_t lines = type->dims[format == OW_CSC] / (format == OW_BSR ? type->block[0] : 1);
+    const int64_t lines = type->dims[format == OW_CSC] / MAX(type->block[0], 1);
     g_autoptr(OwTensor) indptr = read_indices(group, "indptr", 1, MIN(lines, INT64_MAX - 1) + 1);
     g_autoptr(OwTensor) indices = indptr ? read_indices(group, "indices", 1, data->dims[0]) : NULL;
     return indices ? assemble(group, indptr, indices) : NULL;

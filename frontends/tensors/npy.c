@@ -172,7 +172,8 @@ static GBytes *rearrange(const Header *header, bool is_swapped, GBytes *bytes, O
         return result;
     const uint8_t *from = g_bytes_get_data(bytes, NULL);
     uint8_t *to = (uint8_t *)g_bytes_get_data(result, NULL);
-    int64_t strides[OW_MAX_RANK], index[OW_MAX_RANK] = {0}, stride = (int64_t)size, offset = 0;
+    int64_t strides[OW_MAX_RANK] = {0}, index[OW_MAX_RANK] = {0};
+    int64_t stride = (int64_t)size, offset = 0;
     for (int i = 0; i < type->rank; i++) {
         const int axis = header->is_fortran ? i : type->rank - 1 - i;
         strides[axis] = stride;

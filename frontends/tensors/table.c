@@ -12,6 +12,7 @@ enum { SOURCE, TARGET, WEIGHT, N_ROLES };
 
 /* In the order in which they are tried; ' ' stands for any run of spaces and tabs. */
 static const char separators[] = "\t;|, ";
+enum { N_SEPARATORS = sizeof separators - 1 };
 
 typedef struct Table {
     char separator;
@@ -59,7 +60,7 @@ static bool next_row(OwLines *lines, OwSpan *line)
         if (mark && mark > line->at && mark[-1] == ' ' && (mark + 1 == line->end || mark[1] == ' '))
             line->end = mark;
         for (const char *at = line->at; at < line->end; at++) {
-            if (*at > ';' ? *at != '|' : !memchr("\t;, \"", *at, 5))
+            if (g_ascii_isdigit(*at) || (*at != '"' && !memchr(separators, *at, N_SEPARATORS)))
                 return true;
         }
     }
@@ -296,6 +297,7 @@ static uint64_t count_cells(OwLines lines, size_t columns)
 static OwTensor *read_cells(OwLines *lines, Table *table, OwError **error)
 {
     const size_t columns = table->n_roles ? table->n_roles : table->width - table->has_row_labels;
+    g_assert(columns > 0);
     g_autoptr(GBytes) room = ow_buffer_new(NULL, count_cells(*lines, columns), sizeof(Cell), error);
     size_t count = 0;
     if (!room || !read_rows(lines, table, (Cell *)g_bytes_get_data(room, NULL), &count, error))

@@ -177,8 +177,8 @@ TEST(OwFile, RefusesDamage)
         {file.substr(0, file.size() - 1), "cut short"},
         {file.substr(0, 100), "cut short"},
     };
-    for (const auto &[damaged, message] : cases)
-        EXPECT_THAT(error_of([&] { reload(damaged); }), HasSubstr(message));
+    for (const auto &c : cases)
+        EXPECT_THAT(error_of([&] { reload(c.first); }), HasSubstr(c.second));
     EXPECT_THAT(verify(replace(file, "X", "Y")), HasSubstr("the file is damaged"));
     EXPECT_THAT(verify(replace(file, "[1,70]", "[1,71]")), HasSubstr("the file is damaged"));
 }

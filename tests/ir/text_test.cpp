@@ -126,8 +126,8 @@ TEST(Text, ErrorsHaveAPlaceAndACause)
         {"graph() { return coo<f32>[2]{(2): 1} }", "1:18: "},
         {"graph() { return } x", "1:20: expected the end of the text"},
     };
-    for (const auto &[text, message] : cases)
-        EXPECT_THAT(error_of([&] { parse_model(text); }), StartsWith(message)) << text;
+    for (const auto &c : cases)
+        EXPECT_THAT(error_of([&] { parse_model(c.first); }), StartsWith(c.second)) << c.first;
 }
 
 TEST(Text, LimitsNestingButNotLength)
