@@ -55,15 +55,15 @@ static OwTensor *find_element(const OwValue *value, int depth)
     return node->op->traits & OW_TRAIT_ELEMENTWISE ? compute_element(node, depth + 1) : NULL;
 }
 
-static bool is_zeros(const OwValue *value)
+bool ow_value_is_all(const OwValue *value, double number)
 {
     g_autoptr(OwTensor) element = find_element(value, 0);
-    return element && ow_tensor_count_nonzeros(element) == 0;
+    return element && ow_load_float(element->view.type.dtype, element->view.data, 0) == number;
 }
 
 bool ow_value_is_zero_matrix(const OwValue *value)
 {
-    return value->fact.type.rank >= 2 && is_zeros(value);
+    return value->fact.type.rank >= 2 && ow_value_is_all(value, 0);
 }
 
 /* The first of the node's inputs that is sparse, or NULL. */
@@ -110,7 +110,7 @@ static OwOutcome shrink_operand(OwRewrite *rewrite, void *data G_GNUC_UNUSED, Ow
 static OwOutcome store_nothing(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     const OwNode *node = ow_rewrite_get_node(rewrite);
-    if (node->out[0]->fact.type.format == OW_BSR || !is_zeros(node->in[0]))
+    if (node->out[0]->fact.type.format == OW_BSR || !ow_value_is_all(node->in[0], 0))
         return OW_DECLINED;
     ow_rewrite_bind_value(rewrite, "z", node->in[0]);
     ow_rewrite_bind_string(rewrite, "to", ow_attrs_get_string(&node->attrs, "format"));
@@ -139,7 +139,7 @@ static OwOutcome concat_dense(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwEr
         OwValue *part = node->in[i];
         const OwValue *stored = ow_value_get_sparse(part);
         if (stored ? stored->fact.type.fill != 0
-                   : !part || !(is_zeros(part) ||
+                   : !part || !(ow_value_is_all(part, 0) ||
                                 is_much_shorter(&part->fact.type, &sparse->fact.type, axis)))
             return OW_DECLINED;
     }

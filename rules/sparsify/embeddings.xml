@@ -101,13 +101,21 @@
   </rule>
 
   <!-- For the rule "loop-bags", which is in C: bag i holds Slice(ids, offsets[i], offsets[i + 1]). -->
-  <function name="clamp_offsets(offsets, trips, ids)">
-    count = Size(ids);
+  <function name="bag_ends(offsets, trips, ids, clamped)">
     used = as_type(Gather(offsets, Range(0, Max(as_scalar(trips), 0) + 1, 1)), i64);
-    Clip(Where(Less(used, 0), used + count, used), 0, count)
-  </function>
-  <function name="bags_between(ends, ids, weights, table)">
-    sparse.FromCsr(default(weights, like(1, table)), [Size(ends) - 1, Shape(table, end=1)], ends, ids, wrap=1)
+    Clip(Where(Less(used, 0), used + Size(ids), used), 0, Size(ids)) if clamped != 0 else used
   </function>
   <function name="bag_sizes(ends)">Unsqueeze(Slice(ends, [1], [highest(i64)]) - Slice(ends, [0], [-1]), [1])</function>
+  <function name="pool_bags(s, table, how, ends, zeroed)">
+    y = sparse.Pool(s, table, op=how);
+    Where(Equal(bag_sizes(ends), 0), like(0, y), y) if zeroed != 0 else y
+  </function>
+  <function name="reduce_bags(ends, ids, weights, table, how, zeroed)">
+    values = as_vector(weights) if present(weights) else like(1, table);
+    s = sparse.FromCsr(as_roomy(values) if how == "mean" else values, [Size(ends) - 1, Shape(table, end=1)], ends, ids,
+                       wrap=1);
+    sparse.MatMul(s, table) if how == "sum" else
+    as_type(mean_of(sparse.MatMul(s, as_roomy(table)), bag_sizes(ends)), dtype(table)) if how == "mean" else
+    pool_bags(s, table, how, ends, zeroed)
+  </function>
 </rules>
