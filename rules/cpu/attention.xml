@@ -134,6 +134,16 @@
     </emit>
   </rule>
 
+  <rule name="cpu-scale-merged" priority="27" for="f in Mul, Div"
+        doc="The same for heads that were scaled before their transposes, which have cancelled.">
+    <match>cpu.Pack(Reshape(f(x = Reshape(whole, t, **_), c: scalar), s, **attrs))</match>
+    <where>rank(x) >= rank(c)</where>
+    <emit>
+      merged = cpu.Pack(Reshape(x, s, **attrs));
+      cpu.PanelMul(merged, Expand(Reshape(f(like(1, c), c), [1]), shape(merged)[-1:]))
+    </emit>
+  </rule>
+
   <rule name="cpu-scale-result" priority="27" doc="Scales the result before splitting its heads.">
     <match>Transpose(Reshape(y = cpu.Unpack(p), s, **attrs), perm=perm) * c: scalar</match>
     <where>rank(y) >= rank(c) and len(perm) >= rank(c)</where>
