@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 
 OwAllocator *ow_buffer_pool_new(void);
 /* Buffers that are still in use stay valid, and any thread may release them. */
-void ow_buffer_pool_free(OwAllocator *pool);
+void ow_buffer_pool_free(OwAllocator *allocator);
 
 G_END_DECLS
 

@@ -93,19 +93,19 @@ static void record_timing(OwRunner *runner, const OwNode *node, uint64_t elapsed
 /* Says which value did not fit, and what can be done about it. */
 static void explain_limit(const OwRunner *runner, const OwNode *node, OwError **error)
 {
-    const bool densifies = node->op->id == OW_OP_SPARSE_TO_DENSE;
+    const OwValue *sparse = node->op->id == OW_OP_SPARSE_TO_DENSE ? node->in[0] : NULL;
     const char *name = node->out[0]->name;
-    if (densifies && node->in[0]->name)
-        name = node->in[0]->name;
+    if (sparse && sparse->name)
+        name = sparse->name;
     g_autofree char *subject = name ? g_strdup_printf("value '%s'", name) : g_strdup("the result");
 
     g_autoptr(GError) cause = g_steal_pointer(error);
-    if (!densifies) {
+    if (!sparse) {
         g_set_error(error, OW_ERROR, OW_ERROR_LIMIT, "%s: %s (--max-memory sets the limit)",
                     subject, cause->message);
         return;
     }
-    OwType dense = runner->values[node->in[0]->id]->view.type;
+    OwType dense = runner->values[sparse->id]->view.type;
     dense = ow_type_dense(dense.dtype, dense.rank, dense.dims);
     g_autofree char *type = ow_type_to_string(NULL, &dense);
     g_set_error(error, OW_ERROR, OW_ERROR_LIMIT,

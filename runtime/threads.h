@@ -15,8 +15,8 @@ typedef struct OwThreads OwThreads;
 OwThreads *ow_threads_new(size_t count);
 void ow_threads_free(OwThreads *threads);
 
-/* OwCall.parallel_for on an OwThreads. A caller that finds them busy works alone. */
-void ow_threads_run(void *threads, size_t items, OwTask task, void *context);
+/* OwCall.parallel_for on `data`, an OwThreads. A caller that finds them busy works alone. */
+void ow_threads_run(void *data, size_t items, OwTask task, void *context);
 
 G_END_DECLS
 

@@ -4,11 +4,10 @@
  * Images stay row-major. A task gathers the patches of a few vectors of pixels into a panel, one
  * cache-sized block at a time, and multiplies that as a linear layer would. Convolutions in which
  * each group has one input channel slide over it instead. */
+#include "backends/cpu/filters.h"
 #include "backends/cpu/footprint.h"
 #include "backends/cpu/gemm.h"
-#include "backends/cpu/weights.h"
 #include "backends/cpu/work.h"
-#include "ir/sparse.h"
 
 #include <math.h>
 
@@ -17,16 +16,10 @@ enum { X, W, BIAS, ADDEND };
 enum { MOST_TASK_ROWS = 512, STRIP_ROWS = 96, BLOCK_COLUMNS = 128 };
 enum { PAGE = 1024 }; /* In floats. */
 
-/* The constant weight as a matrix [filters, channels * taps] for each group. */
-typedef struct Filters {
-    GPtrArray *matrices; /* Of OwTensor, which the weights point into. */
-    GPtrArray *weights;  /* Of OwWeights; empty if the windows slide. */
-} Filters;
-
 typedef struct Job {
     OwIsa isa;
     OwFootprint footprint;
-    const Filters *filters;
+    const OwFilters *filters; /* NULL unless the weight is a constant. */
     const float *x, *w;
     OwFinish finish;
     OwActivation activation;
@@ -38,26 +31,23 @@ typedef struct Job {
     float *planes;
 } Job;
 
-/* The type that Conv would have for the weight. */
-static bool get_filter_type(const OwNodeInfo *node, const OwType *w, OwType *filter)
+/* The type that Conv would have for the weight; of unknown rank if there is none. */
+static OwType get_filter_type(const OwNodeInfo *node, const OwType *w)
 {
-    if (!ow_type_is_sparse(w)) {
-        *filter = *w;
-        return true;
-    }
+    if (!ow_type_is_sparse(w))
+        return *w;
+    const OwType none = ow_type_dense(OW_F32, OW_RANK_UNKNOWN, NULL);
     size_t rank = 0;
     const int64_t *kernel = ow_attrs_get_ints(&node->attrs, "kernel_shape", &rank);
     if (w->rank != 2 || rank < 1 || rank > 2 || !ow_type_is_static(w))
-        return false;
-    *filter = ow_type_dense(OW_F32, 2 + (int)rank, NULL);
-    filter->dims[0] = w->dims[0];
-    filter->dims[1] = w->dims[1];
+        return none;
+    OwType filter = ow_type_dense(OW_F32, 2 + (int)rank, w->dims);
     for (size_t i = 0; i < rank; i++) {
-        if (kernel[i] < 1 || filter->dims[1] % kernel[i] != 0)
-            return false;
-        filter->dims[1] /= filter->dims[2 + i] = kernel[i];
+        if (kernel[i] < 1 || filter.dims[1] % kernel[i] != 0)
+            return none;
+        filter.dims[1] /= filter.dims[2 + i] = kernel[i];
     }
-    return true;
+    return filter;
 }
 
 static bool supports(const OwNodeInfo *node)
@@ -65,10 +55,9 @@ static bool supports(const OwNodeInfo *node)
     const OwType *x = ow_cpu_input_type(node, X), *w = ow_cpu_input_type(node, W);
     if (!ow_cpu_is_plain(x, OW_F32) || !w || x->rank < 3 || x->rank > 4)
         return false;
-    OwType filter;
     return (ow_cpu_is_plain(w, OW_F32) ||
             (ow_type_is_sparse(w) && w->fill == 0 && node->inputs[W].constant)) &&
-           get_filter_type(node, w, &filter) && filter.rank == x->rank;
+           get_filter_type(node, w).rank == x->rank;
 }
 
 static bool may_be(const OwType *optional, const OwType *wanted)
@@ -81,8 +70,7 @@ bool ow_cpu_infer_conv(const OwNodeInfo *node, OwType *outputs, OwFault *fault)
     if (!supports(node))
         return ow_cpu_fail(fault, OW_ERROR_MODEL, "needs f32 images of one or two axes");
     OwFact facts[3];
-    OwType filter;
-    get_filter_type(node, node->inputs[W].type, &filter);
+    const OwType filter = get_filter_type(node, node->inputs[W].type);
     ow_fact_init(&facts[X], node->inputs[X].type);
     ow_fact_init(&facts[W], &filter);
     const OwFact *const operands[] = {&facts[X], &facts[W]};
@@ -105,99 +93,20 @@ static bool slides(const OwType *filter, int64_t groups)
     return filter->dims[1] == 1 && filter->dims[0] / groups < 4;
 }
 
-static OwTensor *new_with_floats(const OwTensor *tensor, OwError **error)
-{
-    OwView view = tensor->view;
-    if (view.type.dtype == OW_F32)
-        return ow_tensor_ref((OwTensor *)tensor);
-    g_autoptr(GBytes) bytes = ow_buffer_new(NULL, (uint64_t)view.count, sizeof(float), error);
-    if (!bytes)
-        return NULL;
-    float *floats = (float *)g_bytes_get_data(bytes, NULL);
-    for (int64_t i = 0; i < view.count; i++)
-        floats[i] = (float)ow_load_float(view.type.dtype, view.data, i);
-    view.type.dtype = OW_F32;
-    view.data = floats;
-    return ow_tensor_new_from_view(&view, bytes, tensor->indptr_owner, tensor->indices_owner);
-}
-
-/* Some rows of a dense or CSR matrix of floats, whose values and columns it shares. */
-static OwTensor *new_rows(const OwTensor *matrix, int64_t first, int64_t count, OwError **error)
-{
-    OwView view = matrix->view;
-    view.type.dims[0] = count;
-    if (view.type.format == OW_DENSE) {
-        view.count = count * view.type.dims[1];
-        view.data = (float *)view.data + first * view.type.dims[1];
-        return ow_tensor_new_from_view(&view, matrix->data_owner, NULL, NULL);
-    }
-    g_autoptr(GBytes) starts = ow_buffer_new(NULL, (uint64_t)count + 1, sizeof(int64_t), error);
-    if (!starts)
-        return NULL;
-    const int64_t start = ow_index_get(matrix->view.indptr, first);
-    view.indptr = (OwIndexArray){(void *)g_bytes_get_data(starts, NULL), sizeof(int64_t)};
-    for (int64_t r = 0; r <= count; r++)
-        ow_index_set(view.indptr, r, ow_index_get(matrix->view.indptr, first + r) - start);
-    view.count = ow_index_get(view.indptr, count);
-    if (start) {
-        view.data = (float *)view.data + start;
-        view.indices.data = (char *)view.indices.data + start * view.indices.width;
-    }
-    return ow_tensor_new_from_view(&view, matrix->data_owner, starts, matrix->indices_owner);
-}
-
-static OwTensor *new_matrix(const OwView *w, OwFormat format, OwError **error)
-{
-    OwView view = *w;
-    view.type.dims[1] = (OwDim)ow_cpu_count_axes(&w->type, 1, w->type.rank);
-    view.type.rank = 2;
-    g_autoptr(OwTensor) given = ow_tensor_new_from_view(&view, NULL, NULL, NULL);
-    g_autoptr(OwTensor) floats = new_with_floats(given, error);
-    return floats ? ow_tensor_convert(floats, format, view.type.block, error) : NULL;
-}
-
-static bool make_filters(Filters *filters, const OwView *w, int64_t groups, bool sliding, OwIsa isa,
-                         OwError **error)
-{
-    g_autoptr(OwTensor) matrix =
-        new_matrix(w, sliding || !ow_type_is_sparse(&w->type) ? OW_DENSE : OW_CSR, error);
-    if (!matrix)
-        return false;
-    const int64_t parts = sliding ? 1 : groups, rows = w->type.dims[0] / parts;
-    for (int64_t i = 0; i < parts; i++) {
-        OwTensor *part = new_rows(matrix, i * rows, rows, error);
-        if (!part)
-            return false;
-        g_ptr_array_add(filters->matrices, part);
-        if (!sliding)
-            g_ptr_array_add(filters->weights, ow_weights_new(&part->view, true, isa));
-    }
-    return true;
-}
-
 static void release(void *state)
 {
-    Filters *filters = state;
-    g_ptr_array_unref(filters->weights);
-    g_ptr_array_unref(filters->matrices);
-    g_free(filters);
+    ow_filters_free(*(OwFilters **)state);
+    g_free(state);
 }
 
+/* The state is a place for the filters of a constant weight, which the first plan fills. */
 static bool prepare(OwCpuNode *self, const OwNodeInfo *node, OwFault *fault)
 {
+    (void)fault;
     const OwView *w = node->inputs[W].constant;
-    const int64_t groups = ow_attrs_get_int(&node->attrs, "group");
-    /* Bad groups are the shape function's to refuse, should the node ever run. */
-    if (!w || ow_type_count(&w->type) <= 0 || groups < 1 || w->type.dims[0] % groups != 0)
-        return true;
-    Filters *filters = self->state = g_new(Filters, 1);
-    filters->matrices = g_ptr_array_new_with_free_func((GDestroyNotify)ow_tensor_unref);
-    filters->weights = g_ptr_array_new_with_free_func((GDestroyNotify)ow_weights_free);
-    OwType filter;
-    get_filter_type(node, &w->type, &filter);
-    g_autoptr(GError) error = NULL;
-    return make_filters(filters, w, groups, slides(&filter, groups), self->isa, &error) ||
-           ow_cpu_fail(fault, (OwErrorCode)error->code, "%s", error->message);
+    if (w && ow_type_count(&w->type) != 0)
+        self->state = g_new0(OwFilters *, 1);
+    return true;
 }
 
 static size_t choose_width(const OwCpuNode *self, const OwType *y)
@@ -210,19 +119,26 @@ static size_t choose_width(const OwCpuNode *self, const OwType *y)
 
 static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
 {
-    const Filters *filters = self->state;
-    OwType filter;
-    get_filter_type(call->node, &call->inputs[W]->type, &filter);
-    result->kernel =
-        slides(&filter, ow_attrs_get_int(&call->node->attrs, "group")) ? "depthwise" : "gemm";
-    for (unsigned g = 0; filters && g < filters->weights->len; g++) {
-        const OwPacked *packed = ow_weights_pack(
-            filters->weights->pdata[g], choose_width(self, &call->outputs[0].type), call->fault);
+    const int64_t groups = ow_attrs_get_int(&call->node->attrs, "group");
+    const OwType filter = get_filter_type(call->node, &call->inputs[W]->type);
+    const bool sliding = slides(&filter, groups);
+    result->kernel = sliding ? "depthwise" : "gemm";
+    OwFilters **filters = self->state;
+    if (!filters)
+        return true;
+    if (!*filters)
+        *filters = ow_filters_new(call->node->inputs[W].constant, sliding ? 0 : (size_t)groups,
+                                  self->isa, call->fault);
+    result->data = *filters;
+    for (size_t g = 0; *filters && !sliding && g < (size_t)groups; g++) {
+        const OwPacked *packed =
+            ow_weights_pack(ow_filters_get_group(*filters, g),
+                            choose_width(self, &call->outputs[0].type), call->fault);
         if (!packed)
             return false;
         result->kernel = ow_packed_get_name(packed);
     }
-    return true;
+    return *filters != NULL;
 }
 
 /* One task's part of the result: some filters of one group, and some pixels of one image. */
@@ -253,7 +169,8 @@ static bool can_write_in_place(const Job *job, const OwPacked *packed)
 
 static void multiply_packed(const Job *job, Tile *tile)
 {
-    const OwPacked *packed = ow_weights_get(job->filters->weights->pdata[tile->group], job->width);
+    const OwPacked *packed =
+        ow_weights_get(ow_filters_get_group(job->filters, tile->group), job->width);
     const OwRange strips = {tile->first_row / packed->strip_rows,
                             ow_parts(tile->first_row + tile->rows, packed->strip_rows)};
     const OwFinish *finish = &tile->finish;
@@ -367,15 +284,16 @@ static void size_tasks(Job *job, size_t planes, size_t threads)
 {
     size_t strip = STRIP_ROWS, columns = BLOCK_COLUMNS;
     for (size_t g = 0; job->filters && g < job->groups; g++) {
-        const OwPacked *packed = ow_weights_get(job->filters->weights->pdata[g], job->width);
+        const OwPacked *packed = ow_weights_get(ow_filters_get_group(job->filters, g), job->width);
         strip = packed->strip_rows;
         columns = MAX(columns, packed->block_columns);
     }
     job->n_panels = ow_parts(job->footprint.pixels, job->width);
-    const size_t wanted = threads > 1 ? ow_parts(2 * threads, planes * job->n_panels) : 1;
-    const size_t strips = ow_parts(job->rows, strip);
-    const size_t bands = MAX(wanted, ow_parts(strips, MAX(MOST_TASK_ROWS / strip, 1)));
-    job->task_rows = ow_parts(strips, bands) * strip;
+    size_t strips = MIN(ow_parts(job->rows, strip), MAX(MOST_TASK_ROWS / strip, 1));
+    while (strips > 1 &&
+           planes * job->n_panels * ow_parts(job->rows, strips * strip) < 2 * threads - 1)
+        strips--;
+    job->task_rows = MAX(strips, 1) * strip;
     /* Each part is aligned, and has room for a whole vector after its last float. */
     const size_t unit = OW_BUFFER_ALIGNMENT / sizeof(float);
     job->block_floats = (columns * job->width / unit + 2) * unit;
@@ -403,11 +321,10 @@ static float get_bound(const OwCall *call, const char *name, float absent)
 static bool run(const OwCpuNode *self, OwCall *call)
 {
     const OwAttrs *attrs = &call->node->attrs;
-    OwType filter;
-    get_filter_type(call->node, &call->inputs[W]->type, &filter);
+    const OwType filter = get_filter_type(call->node, &call->inputs[W]->type);
     Job job = {
         .isa = self->isa,
-        .filters = self->state,
+        .filters = call->plan->data,
         .x = call->inputs[X]->data,
         .w = call->inputs[W]->data,
         .finish = {call->outputs[0].data, ow_cpu_input_data(call, ADDEND), 0,
@@ -426,13 +343,12 @@ static bool run(const OwCpuNode *self, OwCall *call)
     if (!slides(&filter, (int64_t)job.groups))
         return convolve(&job, call);
 
-    const OwTensor *matrix = job.filters ? job.filters->matrices->pdata[0] : NULL;
     const OwChannelWindows windows = {OW_SLIDE_WEIGHTED,
                                       &job.footprint.taps,
                                       job.x,
                                       job.groups,
                                       job.rows,
-                                      matrix ? matrix->view.data : job.w,
+                                      job.filters ? ow_filters_get_dense(job.filters) : job.w,
                                       job.finish};
     return ow_footprint_slide(&job.footprint, call, &windows, job.activation);
 }

@@ -95,9 +95,11 @@ static bool find_reduced_axes(const OwNodeInfo *node, const OwView *axes, int ra
     *first = *end = 0;
     if (list.count < 0 || !ow_reduced_axes(&node->attrs, list, rank, &seen, NULL) || !seen)
         return false;
-    *first = g_bit_nth_lsf(seen, -1);
-    *end = g_bit_nth_msf(seen, -1) + 1;
-    return seen == (1U << *end) - (1U << *first);
+    for (; !(seen & 1); seen >>= 1)
+        ++*first;
+    for (*end = *first; seen & 1; seen >>= 1)
+        ++*end;
+    return seen == 0;
 }
 
 static bool supports_fold(const OwNodeInfo *node)

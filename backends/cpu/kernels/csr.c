@@ -27,7 +27,8 @@ OW_INLINE OwVec load_part(size_t v, size_t vectors, const float *row, OwMask las
 OW_INLINE void strip(size_t vectors, const OwRowProduct *p, size_t first, size_t width)
 {
     const uint32_t *columns = p->rows.columns;
-    const size_t n = p->n, ahead = MIN(MOST_AHEAD, LINES_AHEAD * LINE / (vectors * sizeof(OwVec)));
+    const size_t n = p->n,
+                 ahead = MIN(MOST_AHEAD, (size_t)LINES_AHEAD * LINE / (vectors * sizeof(OwVec)));
     const size_t total = p->rows.starts[p->rows.count];
     const size_t prefetched = p->prefetch && total > ahead ? total - ahead : 0;
     const OwMask last = ow_mask_first(width - (vectors - 1) * OW_VEC_LANES);

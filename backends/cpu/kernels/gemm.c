@@ -28,7 +28,7 @@ OW_INLINE void store_row(size_t vectors, const OwGemmBlock *block, const OwVec s
         const size_t at = v * OW_VEC_LANES;
         const bool whole = v + 1 < vectors || block->n % OW_VEC_LANES == 0;
         OwVec sum = sums[v];
-        if (base)
+        if (block->accumulate || block->bias)
             sum += whole ? ow_vec_load(base + at) : ow_vec_load_masked(base + at, last);
         sum = ow_vec_max(floor, sum);
         if (whole)
