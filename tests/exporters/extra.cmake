@@ -1,3 +1,5 @@
+add_dependencies(exporters_test openwork)
+
 # Without MLIR's tools, the tests that compile an export are skipped.
 set(llvm /usr/lib/llvm-19)
 find_program(MLIR_OPT NAMES mlir-opt-19 mlir-opt HINTS ${llvm}/bin)
