@@ -7,6 +7,7 @@
 #include "rewrite/rewrite.h"
 #include "runtime/runtime.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -123,35 +124,43 @@ static bool holds(const OwTensor *tensor, int class)
     return fpclassify(view->type.fill) == class;
 }
 
-/* Whether `test` is true of a result of some node of the original. */
-static bool has_result(const OwRuleCase *original,
-                       bool (*test)(const OwNode *node, const OwTensor *result))
+/* What the values inside a graph say of a difference at its end. */
+typedef struct Survey {
+    /* A rule that assumes finite values may change an absent entry times an infinity or NaN, or
+     * divided by 0. In the original, all of those are NaN. */
+    bool nan;
+    /* A node whose result is empty is not run, so its indices may well be out of range. */
+    bool skips_indices;
+    /* Where large numbers cancel, their rounding errors remain. */
+    double largest;
+} Survey;
+
+static void survey_result(Survey *survey, const OwNode *node, const OwTensor *result)
 {
-    g_autoptr(OwModel) model = ow_model_clone(original->model);
+    const OwView *view = &result->view;
+    const char *name = node->op->name;
+    survey->nan |= holds(result, FP_NAN);
+    survey->skips_indices |= ow_type_count(&view->type) == 0 && (g_str_has_prefix(name, "Gather") ||
+                                                                 g_str_has_prefix(name, "Scatter"));
+    for (int64_t i = 0; node->n_in && ow_dtype_is_float(view->type.dtype) && i < view->count; i++) {
+        const double size = fabs(ow_load_float(view->type.dtype, view->data, i));
+        if (isfinite(size))
+            survey->largest = MAX(survey->largest, size);
+    }
+}
+
+static Survey survey_values(const OwModel *original, const GPtrArray *inputs)
+{
+    g_autoptr(OwModel) model = ow_model_clone(original);
     ow_model_clear_outputs(model);
     for (OwNode *node = model->graph->first; node; node = node->next)
         for (size_t i = 0; i < node->n_out; i++)
             ow_model_add_output(model, "", node->out[i]);
-    g_autoptr(GPtrArray) outputs = run(model, original->inputs, NULL);
-    for (guint i = 0; outputs && i < outputs->len; i++)
-        if (test(model->graph->results->in[i]->producer, outputs->pdata[i]))
-            return true;
-    return false;
-}
-
-/* What a rule that assumes finite values may change is an absent entry times an infinity or NaN, or
- * divided by 0. In the original, all of those are NaN. */
-static bool has_nan(G_GNUC_UNUSED const OwNode *node, const OwTensor *result)
-{
-    return holds(result, FP_NAN);
-}
-
-/* A node whose result is empty is not run, so its indices may well be out of range. */
-static bool skips_indices(const OwNode *node, const OwTensor *result)
-{
-    const char *name = node->op->name;
-    return ow_type_count(&result->view.type) == 0 &&
-           (g_str_has_prefix(name, "Gather") || g_str_has_prefix(name, "Scatter"));
+    g_autoptr(GPtrArray) results = run(model, inputs, NULL);
+    Survey survey = {0};
+    for (guint i = 0; results && i < results->len; i++)
+        survey_result(&survey, model->graph->results->in[i]->producer, results->pdata[i]);
+    return survey;
 }
 
 static OwRewriteOptions get_options(const OwRule *rule)
@@ -184,8 +193,9 @@ static bool run_both(OwTrial *trial, const OwRuleCase *test)
     if (!test->expected && !(trial->expected = run(test->model, test->inputs, &error)))
         return conclude(trial, OW_TRIAL_INVALID, "%s", error->message);
     if (!(trial->actual = run(trial->rewritten, test->inputs, &error))) {
-        const bool excused = error->code == OW_ERROR_UNSUPPORTED ||
-                             (error->code == OW_ERROR_RUN && has_result(test, skips_indices));
+        const bool excused =
+            error->code == OW_ERROR_UNSUPPORTED ||
+            (error->code == OW_ERROR_RUN && survey_values(test->model, test->inputs).skips_indices);
         return conclude(trial, excused ? OW_TRIAL_INVALID : OW_TRIAL_DIFFERS,
                         "what it emits does not run: %s", error->message);
     }
@@ -207,22 +217,34 @@ static bool run_both(OwTrial *trial, const OwRuleCase *test)
     return true;
 }
 
+/* NULL if they agree. `absolute` is the tolerance for floats of 32 bits and more. */
+static char *find_difference(OwTensor *actual, OwTensor *expected, double absolute)
+{
+    const OwDtype dtype = expected->view.type.dtype;
+    const bool wide = ow_dtype_is_float(dtype) && ow_dtype_size(dtype) > 2;
+    const OwTolerance tolerance = {-1, wide ? absolute : -1};
+    char *difference = NULL;
+    g_autoptr(GError) error = NULL;
+    return ow_tensor_compare(actual, expected, &tolerance, &difference, &error)
+               ? difference
+               : g_strdup(error->message);
+}
+
 static bool compare(OwTrial *trial, const OwRuleCase *test, const OwRule *rule)
 {
     for (guint i = 0; i < trial->actual->len; i++) {
-        OwTensor *expected = trial->expected->pdata[i];
+        OwTensor *actual = trial->actual->pdata[i], *expected = trial->expected->pdata[i];
         /* The inputs are near 1, so a result near 0 may carry the rounding of such numbers. */
-        const bool wide = ow_dtype_is_float(expected->view.type.dtype) &&
-                          ow_dtype_size(expected->view.type.dtype) > 2;
-        const OwTolerance tolerance = {-1, wide ? 1e-5 : -1};
-        g_autofree char *difference = NULL;
-        g_autoptr(GError) error = NULL;
-        if (!ow_tensor_compare(trial->actual->pdata[i], expected, &tolerance, &difference, &error))
-            return conclude(trial, OW_TRIAL_INVALID, "%s", error->message);
+        g_autofree char *difference = find_difference(actual, expected, 1e-5);
         if (!difference)
             continue;
-        const bool nan = has_result(test, has_nan) ||
-                         (holds(expected, FP_INFINITE) && holds(trial->actual->pdata[i], FP_NAN));
+        const Survey before = survey_values(test->model, test->inputs);
+        const Survey after = survey_values(trial->rewritten, test->inputs);
+        const double rounding = 4 * (double)FLT_EPSILON * MAX(before.largest, after.largest);
+        g_autofree char *beyond_rounding = find_difference(actual, expected, rounding);
+        if (!beyond_rounding)
+            return conclude(trial, OW_TRIAL_INVALID, "large values cancel, which hides the result");
+        const bool nan = before.nan || (holds(expected, FP_INFINITE) && holds(actual, FP_NAN));
         if (nan && rule->assumes_finite)
             return conclude(trial, OW_TRIAL_INVALID, "the values are not finite");
         return conclude(trial, OW_TRIAL_DIFFERS, "%s: %s%s",

@@ -32,7 +32,7 @@ static char choose_letter(const OwExpr *input, int groups[2])
 {
     const OwExpr *dtype = input->constraint ? input->constraint->dtype : NULL;
     if (dtype && dtype->kind == OW_EXPR_INT)
-        return dtype->integer == OW_I64 ? 'I' : dtype->integer == OW_BOOL ? 'B' : 'A';
+        return (char)(dtype->integer == OW_I64 ? 'I' : dtype->integer == OW_BOOL ? 'B' : 'A');
     for (int i = 0; dtype && dtype->kind == OW_EXPR_NAME && i < 2; i++) {
         if (groups[i] < 0)
             groups[i] = dtype->slot;

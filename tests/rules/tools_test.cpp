@@ -5,7 +5,6 @@
 #include <glib.h>
 #include <gmock/gmock.h>
 
-
 namespace
 {
 
