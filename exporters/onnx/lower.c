@@ -101,7 +101,11 @@ static OwValue *add_argument(OwGraph *graph, const OwValue *old, OwError **error
 static bool split_inputs(OwModel *model, const OwExportOptions *options, OwError **error)
 {
     const size_t count = model->graph->arguments->len;
-    for (size_t i = 0; i < count; i++) {
+    size_t first = 0;
+    while (first < count && !is_sparse(model->graph->arguments->pdata[first]))
+        first++;
+    /* Arguments can only be appended, so to keep their order the later ones are added anew too. */
+    for (size_t i = first; i < count; i++) {
         OwValue *old = model->graph->arguments->pdata[i];
         OwValue *value = add_argument(model->graph, old, error);
         if (!value)
@@ -112,7 +116,7 @@ static bool split_inputs(OwModel *model, const OwExportOptions *options, OwError
             value->fallback = ow_tensor_ref(old->fallback);
         ow_value_replace(old, value);
     }
-    for (size_t i = count; i-- > 0;)
+    for (size_t i = count; i-- > first;)
         ow_graph_remove_argument(model->graph, i);
     return true;
 }

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Protobuf stops at 2 GiB, and the graph needs some of that. */
-#define MAX_INLINE_BYTES 2e9
-
 static void add_valid_text(OwDraft *draft, int field, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -116,5 +113,5 @@ bool ow_write_onnx_within(const OwModel *model, OwOutput *output, const OwExport
 bool ow_write_onnx(const OwModel *model, OwOutput *output, const OwExportOptions *options,
                    OwError **error)
 {
-    return ow_write_onnx_within(model, output, options, MAX_INLINE_BYTES, error);
+    return ow_write_onnx_within(model, output, options, ONNX_MAX_INLINE_BYTES, error);
 }

@@ -43,11 +43,11 @@ static void add_external_data(OwOutput *external, OwDraft *draft, const void *da
     ow_output_write(external, data, size);
 }
 
-static void add_data(OnnxWriter *writer, OwDraft *draft, OwTensor *tensor)
+static void add_data(OwOutput *external, OwDraft *draft, OwTensor *tensor)
 {
     const size_t size = tensor->view.count * ow_dtype_size(tensor->view.type.dtype);
-    if (writer->external && size >= MIN_EXTERNAL) {
-        add_external_data(writer->external, draft, tensor->view.data, size);
+    if (external && size >= MIN_EXTERNAL) {
+        add_external_data(external, draft, tensor->view.data, size);
         return;
     }
     g_autoptr(GBytes) bytes =
@@ -71,7 +71,7 @@ OwDraft ow_onnx_draft_tensor(OnnxWriter *writer, OwTensor *tensor, const char *n
 {
     const OwType *type = &tensor->view.type;
     OwDraft draft = draft_header(type->dtype, type->dims, type->rank, name);
-    add_data(writer, &draft, tensor);
+    add_data(writer->external, &draft, tensor);
     return draft;
 }
 
@@ -117,8 +117,11 @@ static bool write_sparse(OnnxWriter *writer, OwTensor *tensor, const char *name,
     if (!positions)
         return false;
     OwDraft values = draft_header(coo->view.type.dtype, &coo->view.count, 1, name);
-    add_data(writer, &values, coo);
-    OwDraft indices = ow_onnx_draft_tensor(writer, positions, NULL), sparse = {0};
+    add_data(writer->external, &values, coo);
+    OwDraft indices = draft_header(OW_I64, &coo->view.count, 1, NULL), sparse = {0};
+    /* onnx.checker refuses external indices, so they stay inside for as long as they fit. */
+    const uint64_t inside = writer->initializers.size + ow_view_bytes(&positions->view);
+    add_data(inside <= ONNX_MAX_INLINE_BYTES ? NULL : writer->external, &indices, positions);
     ow_draft_take_message(&sparse, SPARSE_VALUES, &values);
     ow_draft_take_message(&sparse, SPARSE_INDICES, &indices);
     for (int a = 0; a < coo->view.type.rank; a++)
@@ -152,7 +155,7 @@ static void write_opaque_constant(OnnxWriter *writer, const OwNode *node, const 
     for (size_t i = 0; strings && strings->kind == OW_ATTR_STRINGS && i < strings->count; i++)
         ow_draft_add_text(&draft, TENSOR_STRINGS, strings->strings[i]);
     if (node->n_in > 0)
-        add_data(writer, &draft, node->in[0]->fact.constant);
+        add_data(writer->external, &draft, node->in[0]->fact.constant);
     ow_draft_take_message(&writer->initializers, GRAPH_INITIALIZER, &draft);
 }
 

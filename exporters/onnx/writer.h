@@ -11,6 +11,9 @@ G_BEGIN_DECLS
 /* A file has this opset unless it needs a later one, so that older runtimes can read it. */
 enum { ONNX_BASE_OPSET = 18 };
 
+/* Protobuf stops at 2 GiB, and the graph needs some of that. */
+enum { ONNX_MAX_INLINE_BYTES = 2000000000 };
+
 typedef struct OnnxWriter {
     const OwModel *model;
     const OwExportOptions *options;

@@ -95,6 +95,20 @@ static bool read_model_input(OnnxScope *scope, const OnnxValueInfo *input, OwErr
     return ow_onnx_define(scope, input->name, argument, error);
 }
 
+/* A name that is listed twice makes one output. */
+static void set_outputs(OwModel *model, const GPtrArray *results, const GPtrArray *names)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    for (size_t i = 0; i < results->len; i++) {
+        if (!g_hash_table_add(seen, names->pdata[i]))
+            continue;
+        g_ptr_array_add(values, results->pdata[i]);
+        g_ptr_array_add(model->output_names, (char *)ow_model_intern(model, names->pdata[i]));
+    }
+    ow_graph_set_results(model->graph, (OwValue *const *)values->pdata, values->len);
+}
+
 bool ow_onnx_read_main_graph(OnnxReader *reader, const OwMessage *graph, OwError **error)
 {
     g_auto(OnnxScope) scope = ow_onnx_scope_new(reader, reader->model->graph, NULL, NULL);
@@ -114,10 +128,7 @@ bool ow_onnx_read_main_graph(OnnxReader *reader, const OwMessage *graph, OwError
     if (!ow_onnx_read_nodes(&scope, graph, GRAPH_NODE, error) ||
         !read_outputs(&scope, graph, results, names, error))
         return false;
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < results->len; i++)
-        if (g_hash_table_add(seen, names->pdata[i]))
-            ow_model_add_output(reader->model, names->pdata[i], results->pdata[i]);
+    set_outputs(reader->model, results, names);
     return true;
 }
 

@@ -33,17 +33,13 @@
     OneHot(ArgMax(x, axis=a, keepdims=0), extent(x, a), const([0, 1], dtype(x)), axis=a)
   </function>
 
-  <operator name="onnx.Sum" doc="The sum of any number of values."><input>xs...</input></operator>
-  <rule name="onnx-sum" doc="A sum of many is the sum of its halves.">
+  <rule name="onnx-sum" doc="A chain of Adds.">
     <match>onnx.Sum(x, xs...)</match>
-    <emit>
-      half = len(xs) // 2;
-      x if len(xs) == 0 else onnx.Sum(x, xs[:half]...) + onnx.Sum(xs[half:]...)
-    </emit>
+    <emit>sum([x, xs...])</emit>
   </rule>
   <rule name="onnx-mean" doc="The sum, divided by the count.">
     <match>onnx.Mean(x: &lt;t>, xs...)</match>
-    <emit>onnx.Sum(x, xs...) / const(len(xs) + 1, t)</emit>
+    <emit>sum([x, xs...]) / const(len(xs) + 1, t)</emit>
   </rule>
   <rule name="onnx-cast-like" doc="A Cast to the other input's element type.">
     <match>onnx.CastLike(x, y, **_)</match>

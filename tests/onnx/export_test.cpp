@@ -161,6 +161,18 @@ TEST_F(OnnxFile, PutsLargeWeightsInASecondFile)
     EXPECT_THAT(notes, testing::ElementsAre(HasSubstr("model.onnx.data")));
 }
 
+TEST_F(OnnxFile, KeepsSparseIndicesInTheFirstFile)
+{
+    std::ostringstream text;
+    text << "graph() { w = csr<f32>[256,256]{(0,0): 1";
+    for (int i = 1; i < 256; i++)
+        text << ", (" << i << ",0): 1";
+    text << "}; return y = sparse.ToDense(w) }";
+    const std::string whole = save(text.str());
+    EXPECT_EQ(save(text.str(), 1000), whole);
+    EXPECT_EQ(std::filesystem::file_size(path + ".data"), 256 * sizeof(float));
+}
+
 TEST_F(OnnxFile, SaysWhereItDensifies)
 {
     save("graph(a: csr<f32>[n,n]) { return out = sparse.Transpose(a) }");
