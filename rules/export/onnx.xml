@@ -161,6 +161,20 @@
     </emit>
   </rule>
 
+  <rule name="export-resize-all-axes" doc="ONNX Runtime's optimiser misreads a Resize of some axes.">
+    <match>Resize(x, roi?, scales?, sizes?, axes=given, keep_aspect_ratio_policy=policy, **attrs)</match>
+    <where>policy == "stretch" or not is_given(sizes)</where>
+    <emit>
+      r = rank(x);
+      axes = axis(given, r);
+      region = ScatterElements(like([i // r for i in range(2 * r)], roi), [axes..., [a + r for a in axes]...], roi)
+               if is_given(roi) else _;
+      Resize(x, region, _, ScatterElements(Shape(x), axes, cast(sizes, i64)), **attrs) if is_given(sizes) else
+      Resize(x, region, ScatterElements(like([1 for i in range(r)], scales), axes, scales), **attrs)
+    </emit>
+  </rule>
+  <function name="is_given(x)">present(x) and size(x) > 0</function>
+
   <!-- `rows` [..., entries, n] combined into [..., m, n], each at its place in `at`. -->
   <function name="combined_rows(rows, at, m, start, how)">
     sizes = Concat(Shape(rows, end=-2), m, length(rows), axis=0);

@@ -98,7 +98,9 @@ def older_forms() -> None:
     case("opset18", 18, """
         y1 = GroupNormalization<num_groups=2>(x, s, b)  y2 = CenterCropPad<axes=[-1,1]>(x, sizes)
         y3 = LpNormalization<p=1, axis=1>(x)  y4 = GlobalLpPool<p=3>(x)  y5 = HammingWindow<periodic=0>(n)
-        y6 = Sum(x, x, x, x, x)""",
+        y6 = Sum(x, x, x, x, x)  y7 = Resize<axes=[2,1]>(x, , , sizes)
+        y8 = Resize<axes=[2], mode="linear", coordinate_transformation_mode="tf_crop_and_resize">(x, roi, scale)""",
+         roi=f32([0.25, 0.75]), scale=f32([2]),
          x=floats(2, 4, 3), s=floats(2), b=floats(2), sizes=i64([6, 1]), n=i64(6))
 
 

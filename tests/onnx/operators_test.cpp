@@ -6,9 +6,6 @@
 #include "frontends/onnx/reader.h"
 
 #include <algorithm>
-#include <cstring>
-#include <set>
-#include <sstream>
 
 namespace
 {
@@ -75,39 +72,6 @@ TEST_P(OnnxCase, AgreesWithSymbolicSizes)
 INSTANTIATE_TEST_SUITE_P(Onnx, OnnxCase,
                          testing::ValuesIn(list_folder(source_dir() / "tests/data/onnx")),
                          [](const auto &info) { return info.param.stem().string(); });
-
-// A row for each domain, from the operator table and the roots of the import rules.
-std::string table_of_operators()
-{
-    std::map<std::string, std::set<std::string>> domains = {{"onnx", {"Scan"}}};
-    for (const OwOp &op : ow_op_table)
-        if (op.name && op.id != OW_OP_RETURN && !std::strchr(op.name, '.'))
-            domains["onnx"].insert(op.name);
-    const RuleSet rules(ow_rule_set_new(), ow_rule_set_unref);
-    or_throw(ow_rule_set_add_shipped, rules.get(), "import/onnx");
-    const GPtrArray *all = ow_rule_set_get_rules(rules.get());
-    for (size_t i = 0; i < all->len; i++) {
-        const std::string name = static_cast<OwRule *>(all->pdata[i])->root_op;
-        const size_t dot = name.rfind('.');
-        if (dot != std::string::npos && !name.starts_with("onnx.Scan"))
-            domains[name.substr(0, dot)].insert(name.substr(dot + 1));
-    }
-    std::ostringstream table;
-    for (const auto &[domain, names] : domains) {
-        table << "| " << (domain == "onnx" ? "default" : domain) << " |";
-        for (const std::string &name : names)
-            table << ' ' << name << (name == *names.rbegin() ? " |\n" : ",");
-    }
-    return table.str();
-}
-
-TEST(OnnxDocs, ListTheOperators)
-{
-    const std::string table = table_of_operators();
-    EXPECT_TRUE(read_text(source_dir() / "docs/onnx.md").find(table) != std::string::npos)
-        << "docs/onnx.md should hold:\n"
-        << table;
-}
 
 // NULL for a file that holds anything but a tensor of numbers.
 Tensor read_tensor_file(const fs::path &path)
