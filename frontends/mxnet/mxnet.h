@@ -1,0 +1,15 @@
+/* The MXNet frontend: a symbol in JSON, with its parameters in a file beside it. */
+#ifndef OW_FRONTENDS_MXNET_MXNET_H
+#define OW_FRONTENDS_MXNET_MXNET_H
+
+#include "frontends/frontend.h"
+#include "frontends/tensors/format.h"
+
+G_BEGIN_DECLS
+
+extern const OwFrontend ow_frontend_mxnet;
+extern const OwTensorFormat ow_tensors_mxnet;
+
+G_END_DECLS
+
+#endif
