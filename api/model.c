@@ -52,6 +52,8 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
         .outputs = options.outputs,
         .shapes = options.shapes,
         .dtypes = options.dtypes,
+        .weights = options.weights,
+        .signature = options.signature,
         .observe = observe_import,
         .data = &(Importer){&listener, origin->imports},
     };

@@ -1,6 +1,7 @@
 /* Telling which format a model has, or else what the file is. */
 #include "frontends/formats.h"
 
+#include "frontends/mxnet/mxnet.h"
 #include "frontends/onnx/onnx.h"
 #include "frontends/openvino/openvino.h"
 #include "frontends/ow/ow.h"
@@ -8,11 +9,8 @@
 #include <string.h>
 
 const OwFrontend *const ow_frontends[] = {
-    &ow_frontend_ow,
-    &ow_frontend_onnx,
-    &ow_frontend_openvino,
-    &ow_frontend_owt,
-    NULL,
+    &ow_frontend_ow,    &ow_frontend_onnx, &ow_frontend_openvino,
+    &ow_frontend_mxnet, &ow_frontend_owt,  NULL,
 };
 
 #define TENSORS "tensors, not a model; give it as an input, or to inspect or convert"
@@ -27,6 +25,8 @@ static const struct {
     const char *what;
 } look_alikes[] = {
     {0, MAGIC("\x93NUMPY"), "a .npy file of " TENSORS},
+    {0, MAGIC("\x12\1\0\0\0\0\0\0\0"),
+     "a file of MXNet parameters; give the -symbol.json beside it"},
     {0, MAGIC("%%MatrixMarket"), "a Matrix Market file of " TENSORS},
     {4, MAGIC("\0\0\0\0{"), "a safetensors file of " TENSORS},
     {0, MAGIC("PK\3\4"),

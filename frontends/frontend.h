@@ -28,6 +28,8 @@ typedef struct OwFrontend {
     /* The format is another program's: its graph goes through the import phase, and nothing has
      * been folded for the sizes of its inputs, so the user may change them. */
     bool imports;
+    /* Its rules need the rank of every input, which its files may leave out. */
+    bool needs_shapes;
 } OwFrontend;
 
 /* Whether `bytes` are what Git LFS leaves in place of a file that has not been fetched. */

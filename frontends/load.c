@@ -134,6 +134,19 @@ static bool apply_settings(const Load *load, OwModel *model, const char *flag,
     return true;
 }
 
+static bool check_shapes(const OwModel *model, OwError **error)
+{
+    for (guint i = 0; i < model->graph->arguments->len; i++) {
+        const OwValue *input = model->graph->arguments->pdata[i];
+        if (input->n_uses > 0 && input->fact.type.rank == OW_RANK_UNKNOWN)
+            return ow_fail(error, OW_ERROR_ARGUMENT,
+                           "the file does not give the shape of the input '%s'; add --shape "
+                           "%s=1x3x?x? with its sizes, and ? for those that vary",
+                           input->name, input->name);
+    }
+    return true;
+}
+
 static bool adapt(const Load *load, OwModel *model, OwError **error)
 {
     const OwLoadOptions *options = load->options;
@@ -145,7 +158,7 @@ static bool adapt(const Load *load, OwModel *model, OwError **error)
         ow_model_drop_unread_inputs(model, g_strv_length((char **)options->inputs));
     else if (is_given(options->outputs))
         ow_model_drop_unread_inputs(model, 0);
-    return true;
+    return !load->frontend->needs_shapes || check_shapes(model, error);
 }
 
 static char **list_constants(const OwModel *model)

@@ -9,16 +9,19 @@ enum { MAX_ATTRIBUTES = 1000 };
 
 /* What tunes a kernel or a training run. */
 static const char *const hints[] = {
-    "ctx", "ctx_group", "cudnn_off", "cudnn_tune", "force_mirroring", "forward_stype", "grad_scale",
-    "is_int", "lr_mult", "mirror_stage", "momentum", "num_args", "sparse_grad", "wd_mult", "workspace", NULL,
+    "ctx",         "ctx_group", "cudnn_off", "cudnn_tune",   "force_mirroring", "forward_stype",
+    "grad_scale",  "is_int",    "lr_mult",   "mirror_stage", "momentum",        "num_args",
+    "sparse_grad", "wd_mult",   "workspace", NULL,
 };
 
-static const char *const dtype_names[] = {"float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool"};
+static const char *const dtype_names[] = {"float32", "float64", "float16", "uint8",
+                                          "int32",   "int8",    "int64",   "bool"};
 static const char *const channels_first[] = {"NCW", "NCHW", "NCDHW", NULL};
 
 static json_object *get_member(json_object *object, const char *key, json_type type)
 {
-    json_object *member = json_object_is_type(object, json_type_object) ? json_object_object_get(object, key) : NULL;
+    json_object *member =
+        json_object_is_type(object, json_type_object) ? json_object_object_get(object, key) : NULL;
     return json_object_is_type(member, type) ? member : NULL;
 }
 
@@ -107,7 +110,8 @@ bool ow_mx_read_attrs(json_object *node, bool is_variable, OwAttrs *attrs, OwErr
         if (json_object_object_length(all) > MAX_ATTRIBUTES)
             return ow_fail(error, OW_ERROR_LIMIT, "it has over %d attributes", MAX_ATTRIBUTES);
         const struct json_object_iterator end = json_object_iter_end(all);
-        for (struct json_object_iterator it = json_object_iter_begin(all); !json_object_iter_equal(&it, &end); json_object_iter_next(&it)) {
+        for (struct json_object_iterator it = json_object_iter_begin(all);
+             !json_object_iter_equal(&it, &end); json_object_iter_next(&it)) {
             const char *name = json_object_iter_peek_name(&it);
             const char *text = json_object_get_string(json_object_iter_peek_value(&it));
             if (text && is_wanted(name, text, is_variable))

@@ -3,12 +3,10 @@
 #define OW_FRONTENDS_MXNET_MXNET_H
 
 #include "frontends/frontend.h"
-#include "frontends/tensors/format.h"
 
 G_BEGIN_DECLS
 
 extern const OwFrontend ow_frontend_mxnet;
-extern const OwTensorFormat ow_tensors_mxnet;
 
 G_END_DECLS
 

@@ -4,7 +4,6 @@
 #include "frontends/wire/reader.h"
 #include "ir/sparse.h"
 
-
 static const uint64_t magic_v1 = 0xF993FAC8, magic_v2 = 0xF993FAC9, magic_v3 = 0xF993FACA;
 typedef enum Storage { DENSE, ROW_SPARSE, CSR } Storage;
 
@@ -29,14 +28,15 @@ typedef struct Params {
 
 OwDtype ow_mx_dtype(int64_t code)
 {
-    static const OwDtype dtypes[] = {OW_F32, OW_F64, OW_F16, OW_U8, OW_I32, OW_I8, OW_I64,
+    static const OwDtype dtypes[] = {OW_F32,  OW_F64, OW_F16, OW_U8,  OW_I32, OW_I8,  OW_I64,
                                      OW_BOOL, OW_I16, OW_U16, OW_U32, OW_U64, OW_BF16};
     return code >= 0 && code < (int64_t)G_N_ELEMENTS(dtypes) ? dtypes[code] : OW_DTYPE_UNKNOWN;
 }
 
 static bool fail_field(const OwReader *reader, const char *field, uint64_t number, OwError **error)
 {
-    return ow_fail(error, OW_ERROR_FORMAT, "before byte %zu: %" G_GUINT64_FORMAT " is not a valid %s",
+    return ow_fail(error, OW_ERROR_FORMAT,
+                   "before byte %zu: %" G_GUINT64_FORMAT " is not a valid %s",
                    ow_reader_offset(reader), number, field);
 }
 
@@ -59,7 +59,8 @@ static bool read_sizes(OwReader *reader, uint64_t rank, size_t width, OwType *ty
 static bool read_shape(OwReader *reader, OwType *type, OwError **error)
 {
     uint64_t rank = 0;
-    return ow_reader_uint(reader, "rank", 4, &rank, error) && read_sizes(reader, rank, 8, type, error);
+    return ow_reader_uint(reader, "rank", 4, &rank, error) &&
+           read_sizes(reader, rank, 8, type, error);
 }
 
 static bool read_dtype(OwReader *reader, OwType *type, OwError **error)
@@ -83,7 +84,8 @@ static bool read_shapes(OwReader *reader, Array *array, OwError **error)
     uint64_t first = 0, storage = DENSE;
     if (!ow_reader_uint(reader, "version", 4, &first, error))
         return false;
-    if ((first == magic_v2 || first == magic_v3) && !ow_reader_uint(reader, "storage type", 4, &storage, error))
+    if ((first == magic_v2 || first == magic_v3) &&
+        !ow_reader_uint(reader, "storage type", 4, &storage, error))
         return false;
     if (storage > CSR)
         return fail_field(reader, "storage type", storage, error);
@@ -91,7 +93,8 @@ static bool read_shapes(OwReader *reader, Array *array, OwError **error)
     if (storage != DENSE && !read_shape(reader, &array->data.type, error))
         return false;
     const bool has_magic = first >= magic_v1 && first <= magic_v3;
-    if (!(has_magic ? read_shape(reader, &array->type, error) : read_sizes(reader, first, 4, &array->type, error)))
+    if (!(has_magic ? read_shape(reader, &array->type, error)
+                    : read_sizes(reader, first, 4, &array->type, error)))
         return false;
     if (array->type.rank == 0 && first != magic_v3)
         array->type.rank = OW_RANK_UNKNOWN;
@@ -108,12 +111,14 @@ static bool locate_array(OwReader *reader, Array *array, OwError **error)
         return false;
     if (array->type.rank == OW_RANK_UNKNOWN)
         return true;
-    if (!ow_reader_uint(reader, "device", 8, &device, error) || !read_dtype(reader, &array->type, error))
+    if (!ow_reader_uint(reader, "device", 8, &device, error) ||
+        !read_dtype(reader, &array->type, error))
         return false;
     array->data.type.dtype = array->type.dtype;
     const size_t n_indices = array->storage;
     for (size_t i = 0; i < n_indices; i++)
-        if (!read_dtype(reader, &array->indices[i].type, error) || !read_shape(reader, &array->indices[i].type, error))
+        if (!read_dtype(reader, &array->indices[i].type, error) ||
+            !read_shape(reader, &array->indices[i].type, error))
             return false;
     if (!read_bytes(reader, &array->data, error))
         return false;
@@ -153,7 +158,8 @@ static bool place_rows(const OwType *type, const OwTensor *rows, int64_t count, 
 static bool place_entries(const OwType *type, const OwTensor *indptr, const OwTensor *columns,
                           int64_t count, int64_t *coords)
 {
-    if (type->rank != 2 || columns->view.count != count || (count > 0 && indptr->view.count - 1 != type->dims[0]))
+    if (type->rank != 2 || columns->view.count != count ||
+        (count > 0 && indptr->view.count - 1 != type->dims[0]))
         return false;
     int64_t entry = 0;
     for (int64_t row = 0; row + 1 < indptr->view.count; row++) {
@@ -168,21 +174,27 @@ static bool place_entries(const OwType *type, const OwTensor *indptr, const OwTe
     return entry == count;
 }
 
-static OwTensor *read_sparse(const Params *params, const Array *array, const OwTensor *data, OwError **error)
+static OwTensor *read_sparse(const Params *params, const Array *array, const OwTensor *data,
+                             OwError **error)
 {
     const int64_t count = data->view.count;
     OwType type = array->type;
     if (type.rank < 1)
         return ow_refuse(error, "a sparse array has no axes");
     g_autoptr(OwTensor) first = read_part(params, &array->indices[0], error);
-    g_autoptr(OwTensor) second = first ? read_part(params, &array->indices[array->storage - 1], error) : NULL;
-    g_autofree int64_t *coords = second ? ow_try_alloc(count, type.rank * sizeof *coords, error) : NULL;
+    g_autoptr(OwTensor) second =
+        first ? read_part(params, &array->indices[array->storage - 1], error) : NULL;
+    g_autofree int64_t *coords =
+        second ? ow_try_alloc(count, type.rank * sizeof *coords, error) : NULL;
     if (!coords)
         return NULL;
-    if (!(array->storage == CSR ? place_entries(&type, first, second, count, coords) : place_rows(&type, first, count, coords)))
-        return ow_refuse(error, "the indices of a sparse array do not fit its shape and its values");
+    if (!(array->storage == CSR ? place_entries(&type, first, second, count, coords)
+                                : place_rows(&type, first, count, coords)))
+        return ow_refuse(error,
+                         "the indices of a sparse array do not fit its shape and its values");
     if (type.rank == 2)
-        return ow_matrix_new_from_entries(type.dtype, type.dims, count, coords, data->view.data, error);
+        return ow_matrix_new_from_entries(type.dtype, type.dims, count, coords, data->view.data,
+                                          error);
     type.format = OW_COO;
     return ow_sparse_new_from_coo(&type, count, coords, data->view.data, OW_DUPLICATES_ADD, error);
 }
@@ -197,7 +209,8 @@ static OwTensor *read_array(OwArchive *archive, size_t index, OwError **error)
     if (array.type.rank == OW_RANK_UNKNOWN)
         return ow_refuse(error, "the entry holds no array");
     g_autoptr(OwTensor) data = read_part(params, &array.data, error);
-    return data && array.storage != DENSE ? read_sparse(params, &array, data, error) : g_steal_pointer(&data);
+    return data && array.storage != DENSE ? read_sparse(params, &array, data, error)
+                                          : g_steal_pointer(&data);
 }
 
 static void params_free(OwArchive *archive)
@@ -224,7 +237,8 @@ static bool read_directory(Params *params, OwError **error)
 {
     OwReader reader = ow_reader_of(params->file), header;
     uint64_t count = 0, n_names = 0;
-    if (!ow_reader_slice(&reader, "header", 2, 8, &header, error) || !ow_reader_uint(&reader, "count of arrays", 8, &count, error))
+    if (!ow_reader_slice(&reader, "header", 2, 8, &header, error) ||
+        !ow_reader_uint(&reader, "count of arrays", 8, &count, error))
         return false;
     for (uint64_t i = 0; i < count; i++) {
         Array array;
@@ -249,7 +263,8 @@ static OwArchive *open_params(GBytes *bytes, OwError **error)
 {
     Params *params = g_new(Params, 1);
     *params = (Params){{g_ptr_array_new_with_free_func(g_free), read_array, params_free, NULL},
-                       g_bytes_ref(bytes), g_array_new(FALSE, FALSE, sizeof(OwReader))};
+                       g_bytes_ref(bytes),
+                       g_array_new(FALSE, FALSE, sizeof(OwReader))};
     if (read_directory(params, error))
         return &params->archive;
     params_free(&params->archive);
@@ -262,4 +277,5 @@ static bool recognize(const char *path G_GNUC_UNUSED, GBytes *bytes)
     return ow_bytes_start_with(bytes, "\x12\x01\0\0\0\0\0\0\0", 9);
 }
 
-const OwTensorFormat ow_tensors_mxnet = {.name = "mxnet", .recognize = recognize, .open = open_params};
+const OwTensorFormat ow_tensors_mxnet = {
+    .name = "mxnet", .recognize = recognize, .open = open_params};

@@ -4,6 +4,7 @@
 #define OW_FRONTENDS_MXNET_READER_H
 
 #include "frontends/mxnet/mxnet.h"
+#include "frontends/tensors/format.h"
 
 #include <json.h>
 
@@ -13,8 +14,8 @@
 typedef struct MxReader {
     const OwSource *source;
     OwModel *model;
-    char *params_path; /* The file that was read, or that was looked for. */
-    OwArchive *params; /* NULL if there is none. */
+    char *params_path;     /* The file that was read, or that was looked for. */
+    OwArchive *params;     /* NULL if there is none. */
     GHashTable *places;    /* From a name without "arg:" or "aux:" to its index in `params`. */
     GHashTable *variables; /* From a name to its value, for the outermost symbol. */
 } MxReader;
@@ -49,8 +50,8 @@ OwValue *ow_mx_get_variable(MxReader *reader, const char *name, json_object *nod
 
 /* symbol.c */
 
-/* Builds a symbol in `graph`, and gives its heads. Its variables, in order, are `arguments`; if that
- * is NULL they are weights and inputs. */
+/* Builds a symbol in `graph`, and gives its heads. Its variables, in order, are `arguments`; if
+ * that is NULL they are weights and inputs. */
 GPtrArray *ow_mx_build_symbol(MxReader *reader, json_object *symbol, OwGraph *graph,
                               const GPtrArray *arguments, OwError **error);
 

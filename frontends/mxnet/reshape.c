@@ -82,8 +82,11 @@ static OwOutcome lower_reshape(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwE
     const OwNode *node = ow_rewrite_get_node(rewrite);
     if (node->n_in != 1 || node->in[0]->fact.type.rank < 0)
         return OW_DECLINED;
-    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(OwDim)), divisors = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    Walk walk = {node->graph->model->symbols, &node->in[0]->fact.type, .reverse = ow_attrs_get_int(&node->attrs, "reverse"), .sizes = sizes, .divisors = divisors};
+    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(OwDim)),
+                      divisors = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    Walk walk = {node->graph->model->symbols, &node->in[0]->fact.type,
+                 .reverse = ow_attrs_get_int(&node->attrs, "reverse"), .sizes = sizes,
+                 .divisors = divisors};
     walk.codes = ow_attrs_get_ints(&node->attrs, "shape", &walk.n_codes);
     const OwAttr *lone = ow_attrs_find(&node->attrs, "shape");
     if (lone && lone->kind == OW_ATTR_INT) {
@@ -95,18 +98,24 @@ static OwOutcome lower_reshape(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwE
     while (walk.code < walk.n_codes && !walk.faulty)
         step(&walk);
     if (walk.faulty) {
-        g_set_error(error, OW_ERROR, OW_ERROR_MODEL, "its codes do not fit an input of rank %d", walk.from->rank);
+        g_set_error(error, OW_ERROR, OW_ERROR_MODEL, "its codes do not fit an input of rank %d",
+                    walk.from->rank);
         return OW_FAILED;
     }
     ow_rewrite_bind_value(rewrite, "x", node->in[0]);
     ow_rewrite_bind_ints(rewrite, "sizes", &g_array_index(sizes, OwDim, 0), sizes->len);
     ow_rewrite_bind_ints(rewrite, "divisors", &g_array_index(divisors, OwDim, 0), divisors->len);
-    return ow_rewrite_finish(rewrite, "Reshape(x, sizes if max(divisors) == 1 else Div(sizes, divisors), allowzero=not any([proved(n == -1) for n in sizes]))", error);
+    return ow_rewrite_finish(rewrite,
+                             "Reshape(x, sizes if max(divisors) == 1 else Div(sizes, divisors), "
+                             "allowzero=not any([proved(n == -1) for n in sizes]))",
+                             error);
 }
 
 void ow_mx_add_reshape_rules(OwRuleSet *rules)
 {
     static const char *const spellings[] = {"mx.Reshape", "mx.reshape"};
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
-        ow_rule_set_add_native(rules, OW_PHASE_IMPORT, "mx-reshape", spellings[i], 0, lower_reshape, NULL, "Works out the sizes that the codes 0 and -1 to -4 stand for.");
+        ow_rule_set_add_native(rules, OW_PHASE_IMPORT, "mx-reshape", spellings[i], 0, lower_reshape,
+                               NULL,
+                               "Works out the sizes that the codes 0 and -1 to -4 stand for.");
 }

@@ -8,7 +8,13 @@
 enum { MAX_RESULTS = 4096, MAX_VALUES = 1000000, MAX_JSON_DEPTH = 4 * OW_MAX_NESTING };
 
 /* Their further inputs are labels, which only training reads. */
-static const char *const loss_layers[] = {"LinearRegressionOutput", "LogisticRegressionOutput", "MAERegressionOutput", "SVMOutput", "Softmax", "SoftmaxOutput", NULL};
+static const char *const loss_layers[] = {"LinearRegressionOutput",
+                                          "LogisticRegressionOutput",
+                                          "MAERegressionOutput",
+                                          "SVMOutput",
+                                          "Softmax",
+                                          "SoftmaxOutput",
+                                          NULL};
 
 typedef struct Symbol {
     MxReader *reader;
@@ -48,7 +54,8 @@ static bool read_entry(json_object *entries, size_t i, size_t n_nodes, size_t *n
 {
     json_object *entry = json_object_array_get_idx(entries, i);
     for (size_t part = 0; part < 2; part++)
-        if (length_of(entry) < 2 || !json_object_is_type(json_object_array_get_idx(entry, part), json_type_int))
+        if (length_of(entry) < 2 ||
+            !json_object_is_type(json_object_array_get_idx(entry, part), json_type_int))
             return false;
     *node = (size_t)json_object_get_int64(json_object_array_get_idx(entry, 0));
     *result = (size_t)json_object_get_int64(json_object_array_get_idx(entry, 1));
@@ -68,13 +75,18 @@ static const char *name_of(json_object *node)
 }
 
 /* Appends the values of the first `count` entries, which may name the first `n_nodes` nodes. */
-static bool read_values(const Symbol *symbol, json_object *entries, size_t count, size_t n_nodes, GPtrArray *values, OwError **error)
+static bool read_values(const Symbol *symbol, json_object *entries, size_t count, size_t n_nodes,
+                        GPtrArray *values, OwError **error)
 {
     for (size_t i = 0, node = 0, result = 0; i < count; i++) {
-        if (!read_entry(entries, i, n_nodes, &node, &result) || result >= (symbol->results[node] ? symbol->results[node]->len : 1))
-            return ow_fail(error, OW_ERROR_FORMAT, "its entry %zu names no result of an earlier node", i);
+        if (!read_entry(entries, i, n_nodes, &node, &result) ||
+            result >= (symbol->results[node] ? symbol->results[node]->len : 1))
+            return ow_fail(error, OW_ERROR_FORMAT,
+                           "its entry %zu names no result of an earlier node", i);
         json_object *source = json_object_array_get_idx(symbol->nodes, node);
-        OwValue *value = symbol->results[node] ? symbol->results[node]->pdata[result] : ow_mx_get_variable(symbol->reader, name_of(source), source, error);
+        OwValue *value = symbol->results[node]
+                             ? symbol->results[node]->pdata[result]
+                             : ow_mx_get_variable(symbol->reader, name_of(source), source, error);
         if (!value)
             return false;
         g_ptr_array_add(values, value);
@@ -103,7 +115,9 @@ static bool build_operator(MxNode *node, OwGraph *graph, size_t n_read, OwError 
     const int64_t declared = ow_attrs_get_int(&node->attrs, "num_outputs");
     const size_t count = MAX(n_read, (size_t)CLAMP(declared, 1, MAX_RESULTS));
     g_autofree char *name = g_strconcat("mx.", node->op, NULL);
-    OwNode *made = ow_graph_add_node(graph, ow_model_get_op(graph->model, name), (OwValue **)node->inputs->pdata, node->inputs->len, &node->attrs, count, error);
+    OwNode *made = ow_graph_add_node(graph, ow_model_get_op(graph->model, name),
+                                     (OwValue **)node->inputs->pdata, node->inputs->len,
+                                     &node->attrs, count, error);
     if (!made)
         return false;
     made->name = ow_model_intern(graph->model, node->name);
@@ -127,16 +141,22 @@ static char *name_result(const MxNode *node, size_t index)
 static bool build_node(const Symbol *symbol, size_t index, json_object *json, OwError **error)
 {
     MxReader *reader = symbol->reader;
-    g_auto(MxNode) node = {json, ow_mx_get_string(json, "op"), name_of(json), g_ptr_array_new(), g_ptr_array_new(), {0}};
+    g_auto(MxNode) node = {
+        json, ow_mx_get_string(json, "op"), name_of(json), g_ptr_array_new(), g_ptr_array_new(),
+        {0}};
     if (!node.op)
         return ow_fail(error, OW_ERROR_FORMAT, "it has no \"op\"");
     if (reader->model->n_values > MAX_VALUES)
         return ow_fail(error, OW_ERROR_LIMIT, "the model has over %d values", MAX_VALUES);
     json_object *inputs = ow_mx_get_array(json, "inputs");
-    const size_t count = MIN(length_of(inputs), g_strv_contains(loss_layers, node.op) ? 1 : SIZE_MAX);
-    if (!read_values(symbol, inputs, count, index, node.inputs, error) || !add_statistics(reader, &node, error) || !ow_mx_read_attrs(json, false, &node.attrs, error))
+    const size_t count =
+        MIN(length_of(inputs), g_strv_contains(loss_layers, node.op) ? 1 : SIZE_MAX);
+    if (!read_values(symbol, inputs, count, index, node.inputs, error) ||
+        !add_statistics(reader, &node, error) || !ow_mx_read_attrs(json, false, &node.attrs, error))
         return false;
-    if (!(length_of(ow_mx_get_array(json, "subgraphs")) > 0 ? ow_mx_build_control(reader, &node, symbol->graph, error) : build_operator(&node, symbol->graph, symbol->n_read[index], error)))
+    if (!(length_of(ow_mx_get_array(json, "subgraphs")) > 0
+              ? ow_mx_build_control(reader, &node, symbol->graph, error)
+              : build_operator(&node, symbol->graph, symbol->n_read[index], error)))
         return false;
     for (guint i = 0; i < node.outputs->len; i++) {
         g_autofree char *name = name_result(&node, i);
@@ -159,20 +179,23 @@ static bool build_nodes(const Symbol *symbol, const GPtrArray *arguments, OwErro
         if (!arguments)
             continue;
         if (n_variables >= arguments->len || !arguments->pdata[n_variables])
-            return ow_fail(error, OW_ERROR_FORMAT, "no input is mapped to the variable '%s'", name_of(node));
+            return ow_fail(error, OW_ERROR_FORMAT, "no input is mapped to the variable '%s'",
+                           name_of(node));
         symbol->results[i] = g_ptr_array_new();
         g_ptr_array_add(symbol->results[i], arguments->pdata[n_variables++]);
     }
     return true;
 }
 
-GPtrArray *ow_mx_build_symbol(MxReader *reader, json_object *json, OwGraph *graph, const GPtrArray *arguments, OwError **error)
+GPtrArray *ow_mx_build_symbol(MxReader *reader, json_object *json, OwGraph *graph,
+                              const GPtrArray *arguments, OwError **error)
 {
     json_object *nodes = ow_mx_get_array(json, "nodes"), *heads = ow_mx_get_array(json, "heads");
     if (!nodes || !heads)
         return ow_refuse(error, "a symbol needs the lists \"nodes\" and \"heads\"");
     const size_t count = length_of(nodes);
-    g_auto(Symbol) symbol = {reader, graph, nodes, count, g_new0(GPtrArray *, count + 1), g_new0(size_t, count + 1)};
+    g_auto(Symbol) symbol = {
+        reader, graph, nodes, count, g_new0(GPtrArray *, count + 1), g_new0(size_t, count + 1)};
     for (size_t i = 0; i < count; i++)
         note_reads(&symbol, ow_mx_get_array(json_object_array_get_idx(nodes, i), "inputs"));
     note_reads(&symbol, heads);
@@ -208,7 +231,10 @@ static json_object *parse(GBytes *file, OwError **error)
     if (json)
         return json;
     const enum json_tokener_error cause = json_tokener_get_error(tokener);
-    return ow_refuse(error, "line %zu: the JSON is damaged: %s", line_at(text, MIN(json_tokener_get_parse_end(tokener), size)), cause == json_tokener_continue ? "it ends too soon" : json_tokener_error_desc(cause));
+    return ow_refuse(error, "line %zu: the JSON is damaged: %s",
+                     line_at(text, MIN(json_tokener_get_parse_end(tokener), size)),
+                     cause == json_tokener_continue ? "it ends too soon"
+                                                    : json_tokener_error_desc(cause));
 }
 
 static void reader_clear(MxReader *reader)
@@ -226,8 +252,13 @@ static OwModel *read_model(const OwSource *source, OwError **error)
 {
     g_autoptr(json_object) json = parse(source->bytes, error);
     g_autoptr(OwModel) model = ow_model_new();
-    g_auto(MxReader) reader = {.source = source, .model = model, .places = g_hash_table_new(g_str_hash, g_str_equal), .variables = g_hash_table_new(g_str_hash, g_str_equal)};
-    g_autoptr(GPtrArray) heads = json && ow_mx_open_params(&reader, error) ? ow_mx_build_symbol(&reader, json, model->graph, NULL, error) : NULL;
+    g_auto(MxReader) reader = {.source = source,
+                               .model = model,
+                               .places = g_hash_table_new(g_str_hash, g_str_equal),
+                               .variables = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_autoptr(GPtrArray) heads = json && ow_mx_open_params(&reader, error)
+                                     ? ow_mx_build_symbol(&reader, json, model->graph, NULL, error)
+                                     : NULL;
     if (!heads)
         return NULL;
     for (guint i = 0; i < heads->len; i++) {
@@ -240,7 +271,8 @@ static OwModel *read_model(const OwSource *source, OwError **error)
 /* Text whose first member is one of a symbol's, in whichever order a tool has left them. */
 static bool recognize(const OwSource *source)
 {
-    static const char *const starts[] = {"{\"nodes\":", "{\"arg_nodes\":", "{\"heads\":", "{\"attrs\":", "{\"node_row_ptr\":"};
+    static const char *const starts[] = {
+        "{\"nodes\":", "{\"arg_nodes\":", "{\"heads\":", "{\"attrs\":", "{\"node_row_ptr\":"};
     size_t size = 0, length = 0;
     const char *data = source->bytes ? g_bytes_get_data(source->bytes, &size) : NULL;
     char head[32] = "";
@@ -253,4 +285,9 @@ static bool recognize(const OwSource *source)
     return false;
 }
 
-const OwFrontend ow_frontend_mxnet = {.name = "mxnet", .recognize = recognize, .read = read_model, .add_rules = ow_mx_add_reshape_rules, .imports = true, .needs_shapes = true};
+const OwFrontend ow_frontend_mxnet = {.name = "mxnet",
+                                      .recognize = recognize,
+                                      .read = read_model,
+                                      .add_rules = ow_mx_add_reshape_rules,
+                                      .imports = true,
+                                      .needs_shapes = true};

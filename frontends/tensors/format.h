@@ -28,8 +28,8 @@ typedef struct OwTensorFormat {
     OwArchive *(*open)(GBytes *bytes, OwError **error);
 } OwTensorFormat;
 
-extern const OwTensorFormat ow_tensors_npy, ow_tensors_npz, ow_tensors_safetensors, ow_tensors_mtx,
-    ow_tensors_smtx, ow_tensors_table;
+extern const OwTensorFormat ow_tensors_npy, ow_tensors_npz, ow_tensors_mxnet,
+    ow_tensors_safetensors, ow_tensors_mtx, ow_tensors_smtx, ow_tensors_table;
 
 /* What to tell somebody who has a pickle, such as a .pt file. */
 extern const char ow_pickle_advice[];

@@ -16,7 +16,7 @@ struct OwTensorFile {
 
 /* Tables come last, since they have no mark of their own. */
 static const OwTensorFormat *const formats[] = {
-    &ow_tensors_npy, &ow_tensors_npz,  &ow_tensors_safetensors,
+    &ow_tensors_npy, &ow_tensors_npz,  &ow_tensors_mxnet, &ow_tensors_safetensors,
     &ow_tensors_mtx, &ow_tensors_smtx, &ow_tensors_table,
 };
 

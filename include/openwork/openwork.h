@@ -129,6 +129,8 @@ typedef struct OwModelOptions {
     const char *const *inputs, *const *outputs; /* The values at which to cut the graph. */
     const char *const *shapes;                  /* Of inputs, as "NAME=2x?x8". */
     const char *const *dtypes;                  /* Of inputs, as "NAME=i32". */
+    const char *weights;   /* MXNet, OpenVINO: the file of weights, if not the usual one. */
+    const char *signature; /* SavedModel: the signature, if not serving_default. */
     OwObserver observer;
     void *observer_data;
 } OwModelOptions;

@@ -225,9 +225,13 @@
     <where>not default(squeezes, 0)</where>
     <emit>Split(x, axis=default(at, 1), num_outputs=n)</emit>
   </rule>
+  <function name="unstacked(x, a, n)">
+    parts = [at_least_vector(Gather(x, i, axis=a)) for i in range(n)];
+    parts if n > 1 else parts[0]
+  </function>
   <rule name="mx-unstack" doc="Into parts without the axis." for="f in mx.SliceChannel, mx.split">
     <match>f(x, num_outputs=n, axis=a?, squeeze_axis=1)</match>
-    <emit>[at_least_vector(Gather(x, i, axis=default(a, 1))) for i in range(n)]...</emit>
+    <emit>unstacked(x, default(a, 1), n)</emit>
   </rule>
   <!-- The reader writes a None in a tuple as the least integer. -->
   <function name="item_or(items, i, other)">items[i] if len(items) > i and items[i] > -9223372036854775807 else other</function>

@@ -46,6 +46,7 @@ typedef struct Options {
     char **operands; /* Never NULL. */
     char **rules, **disabled_rules;
     char **shapes, **dtypes, **cut_inputs, **cut_outputs;
+    char *weights, *signature;
     char **arguments, **argument_list;
     char **inputs, **expected;
     char *samples, *backend, *output, *output_dir, *report, *rule;

@@ -61,6 +61,8 @@ static const Option table[] = {
 
     {TAKES_MODEL, "shape", PAIRS, AT(shapes), "NAME=2x?x8", "Give an input's shape"},
     {TAKES_MODEL, "dtype", PAIRS, AT(dtypes), "NAME=i32", "Give an input's element type"},
+    {TAKES_MODEL, "weights", TEXT, AT(weights), "FILE", "MXNet, OpenVINO: read the weights from this file"},
+    {TAKES_MODEL, "signature", TEXT, AT(signature), "NAME", "SavedModel: load this signature"},
     {TAKES_MODEL, "inputs", NAMES, AT(cut_inputs), "A,B", "Cut the graph: these values become inputs"},
     {TAKES_MODEL, "outputs", NAMES, AT(cut_outputs), "C,D", "Cut the graph: these values are the outputs"},
     {TAKES_RULES, "rules", TEXTS, AT(rules), "PATH", "Add a rule file, or a folder of them"},

@@ -44,6 +44,8 @@ OwModelOptions model_options(const Options *options, OwRuleSet *rules)
         .outputs = (const char *const *)options->cut_outputs,
         .shapes = (const char *const *)options->shapes,
         .dtypes = (const char *const *)options->dtypes,
+        .weights = options->weights,
+        .signature = options->signature,
         .observer = observe,
         .observer_data = (void *)options,
     };
