@@ -37,11 +37,11 @@
     <example>s: [3, 1]; sizes = [2, 1, 4]</example>
   </rule>
 
-  <rule name="expand-nothing" doc="Broadcasting to the same shape does nothing.">
-    <match>y = sparse.Expand(s, sizes)</match>
+  <rule name="keep-shape" for="f in sparse.Expand, sparse.Reshape" doc="Giving a value the shape that it has does nothing.">
+    <match>y = f(s, sizes, **_)</match>
     <where>shape(y) == shape(s) and format(s) != "bsr"</where>
     <emit>s</emit>
-    <example>s: [3, 4]; sizes = [4]</example>
+    <example>s: [3, 4]; sizes = [3, 4]</example>
   </rule>
 
   <rule name="tile" doc="Tiling is broadcasting along new axes between the old ones.">

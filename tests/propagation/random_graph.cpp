@@ -80,7 +80,7 @@ class Generator
   public:
     explicit Generator(uint32_t seed) : rng(seed)
     {
-        type = pick(Words{"f32", "f32", "f32", "f64", "f64", "i32", "i64"});
+        type = pick(Words{"f32", "f32", "f32", "f64", "f64", "f16", "i32", "i64"});
         real = type[0] == 'f';
         graph.strict = chance(15);
     }
@@ -97,7 +97,7 @@ class Generator
             results.push_back(define("Identity(" + pick(values).name + ")"));
         graph.text =
             cat("graph(", join(arguments), ") {\n", body, "return ", join(results), "\n}\n");
-        graph.tolerance = largest * (type == "f32" ? 1e-4 : 1e-10);
+        graph.tolerance = largest * (type == "f16" ? 2e-2 : type == "f32" ? 1e-4 : 1e-10);
         return graph;
     }
 
@@ -745,7 +745,9 @@ class Generator
             Value x = chance(75) ? values.back() : pick(values);
             const std::string expression = (this->*pick(steps))(x);
             if (expression.empty() || x.rank() > 4 || count(x.shape) > 200 ||
-                !(x.bound < (type == "f32" ? 400 : 2e4)))
+                !(x.bound < (type == "f16"   ? 60
+                             : type == "f32" ? 400
+                                             : 2e4)))
                 continue;
             x.name = define(expression);
             values.push_back(x);
