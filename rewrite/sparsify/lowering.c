@@ -200,6 +200,10 @@ static bool contract(OwRewrite *rewrite, const OwEinsum *einsum, Operand *produc
 
 static bool is_sparse_or_pruned(OwRewrite *rewrite, OwValue *value)
 {
+    /* As Softmax leaves it. */
+    if (ow_value_is_op(value, OW_OP_ADD) &&
+        ow_value_is_op(ow_value_get_sparse(value->producer->in[0]), OW_OP_SPARSE_SOFTMAX))
+        return true;
     OwTensor *weight = value->fact.constant;
     const double share = ow_rewrite_get_options(rewrite)->min_sparsity;
     if (!weight || share <= 0 || value->fact.type.rank < 2)

@@ -87,6 +87,14 @@
     <emit>t = spread(s, x); sparse.WithValues(t, f(sparse.Values(t), at_entries(t, x)))</emit>
   </rule>
 
+  <rule name="keep-lowest" assume="finite"
+        doc="So does the lowest f32, as transformers use it, for any number below 1e31.">
+    <match>Add(s: sparse fill c, x: dense)</match>
+    <where>dtype(s) == f32 and fill(s) == -3.4028234663852886e38</where>
+    <emit>t = spread(s, x); sparse.WithValues(t, sparse.Values(t) + at_entries(t, x))</emit>
+    <example>graph(s: csr&lt;f32>[m,n] fill -3.4028234663852886e38, x: f32[m,n]) { y = Add(sparse.ToDense(s), x); return y }</example>
+  </rule>
+
   <rule name="subtract-infinity" assume="finite" doc="The same, for a mask that is subtracted.">
     <match>Sub(x: dense, s: sparse fill c)</match>
     <where>abs(fill(s)) == inf</where>

@@ -3,7 +3,8 @@
 <rules phase="sparsify">
   <function name="reduced_axes(s, axes, noop)">
     given = [axis(a, rank(s)) for a in numbers(axes)] if present(axes) else [];
-    given if len(given) > 0 or noop != 0 else range(rank(s))
+    each_once = sorted([a if a in given else rank(s) for a in range(rank(s))])[:sum([1 if a in given else 0 for a in range(rank(s))])];
+    each_once if len(given) > 0 or noop != 0 else range(rank(s))
   </function>
 
   <rule name="sum-batch" doc="The sum of a batch of sparse matrices is sparse.">
@@ -69,6 +70,20 @@
   <rule name="softmax" doc="Softmax is a sparse value, plus what each line gives its absent entries.">
     <match>Softmax(s: sparse fill c, axis=a)</match>
     <emit>(p, rest) = sparse.Softmax(s, axis=a); p + rest</emit>
+  </rule>
+
+  <rule name="clear-empty-rows" shared="allow"
+        doc="Attention turns the NaN of a row that is all masked into 0, which it can do to each part.">
+    <match>Where(IsNaN(y), 0, y = (p = sparse.Softmax(s, axis=a)) + ((_, rest) = sparse.Softmax(s, axis=a)))</match>
+    <emit>Where(IsNaN(p), 0, p) + Where(IsNaN(rest), 0, rest)</emit>
+    <example><![CDATA[
+      graph(s: csr<f32>[m,n] fill -inf) {
+        (p, rest) = sparse.Softmax(s)
+        y = Add(sparse.ToDense(p), rest)
+        z = Where(IsNaN(y), 0.0, y)
+        return z
+      }
+    ]]></example>
   </rule>
 
   <rule name="sum-offset" for="f in Add, Sub" assume="finite" shared="allow"

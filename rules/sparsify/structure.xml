@@ -79,6 +79,48 @@
     <example>s: [4]; i = 2</example>
   </rule>
 
+  <!-- The coordinates in `s` of each element that ScatterND or GatherND reaches through `indices`. -->
+  <function name="reached(s, indices, depth)">
+    slice = Squeeze([product(shape(s)[depth:])]);
+    tuples = Reshape(as_type(indices, i64), [product(shape(indices)[:-1]), depth], allowzero=1);
+    element = Range(0, Squeeze([shape(tuples)[0]]) * slice, 1);
+    [Gather(Gather(tuples, a, axis=1), element / slice) if depth > a else
+     Mod(element / Squeeze([product(shape(s)[a + 1:])]), Squeeze([shape(s)[a]])) for a in range(rank(s))]
+  </function>
+  <function name="scattered(s, indices, updates, duplicates)">
+    sparse.FromCoo(as_vector(updates), Shape(s), reached(s, indices, shape(indices)[-1])...,
+                   format=format_like(s, shape(s)), duplicates=duplicates, wrap=1)
+  </function>
+
+  <rule name="set-entries" doc="What is assigned to a sparse value, such as its diagonal, becomes entries.">
+    <match>ScatterND(s: sparse fill c, indices, updates: dense)</match>
+    <emit>
+      t = scattered(s, indices, updates, "last");
+      Where(sparse.WithValues(t, sparse.Sample(t, const(1, bool))), t, s)
+    </emit>
+    <example>s: [3, 4]; indices = [[0, 1], [-1, 3]]; updates: [2]</example>
+    <example>s: [3, 2, 2]; indices = [[2], [0]]; updates: [2, 2, 2]</example>
+  </rule>
+
+  <rule name="add-entries" doc="So does what is added to it.">
+    <match>ScatterND(s: sparse fill c, indices, updates: dense, reduction="add")</match>
+    <where>dtype(s) != bool</where>
+    <emit>s + scattered(s, indices, updates, "add")</emit>
+    <example>s: [3, 4]; indices = [[0, 1], [-1, 3], [0, 1]]; updates: [3]</example>
+  </rule>
+
+  <!-- Gathering from the counting numbers wraps a negative index, and refuses one out of range. -->
+  <rule name="read-elements" doc="Single elements are gathered from the flattened entries.">
+    <match>GatherND(s: sparse[m, n] fill c, indices: [lead..., 2])</match>
+    <where>len(lead) > 0</where>
+    <emit>
+      row = Gather(Range(0, Squeeze([m]), 1), Gather(indices, 0, axis=-1));
+      column = Gather(Range(0, Squeeze([n]), 1), Gather(indices, 1, axis=-1));
+      sparse.Gather(sparse.Reshape(s, [m * n], allowzero=1), row * Squeeze([n]) + column)
+    </emit>
+    <example>s: [3, 4]; indices = [[0, 1], [-1, 3], [0, 1]]</example>
+  </rule>
+
   <rule name="pad" doc="Padding with the fill shifts the entries.">
     <match>y = Pad(s: sparse fill c, pads: const, with?: scalar, axes?: const)</match>
     <where>min([0, numbers(pads)...]) == 0 and (all(Equal(c, with)) if present(with) else fill(s) == 0)</where>

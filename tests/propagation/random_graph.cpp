@@ -463,7 +463,7 @@ class Generator
         const Value u = operand({m, 1}), v = operand({1, n});
         const Value h = add_argument({n, size()}, false);
         const std::string scores = cat("LeakyRelu(Add(", u.name, ", ", v.name, "))");
-        const std::string out = pick(Words{"-inf", "-1e9", "0"});
+        const std::string out = pick(Words{"-inf", "-6e4", "0"});
         const std::string masked = pick(Words{
             cat("Where(Greater(", x.name, ", ", number(0), "), ", scores, ", ", number(out), ")"),
             cat("Where(Equal(", x.name, ", ", number(0), "), ", number(out), ", ", scores, ")"),
@@ -531,6 +531,26 @@ class Generator
         const std::string op = bags[axis] == 0 ? "Sum" : pick(Words{"Sum", "Mean", "Max", "Min"});
         x.whole = x.whole && (op != "Mean" || !real);
         return cat("Reduce", op, "(", rows, along);
+    }
+
+    std::string assign(Value &x)
+    {
+        if (x.rank() == 0 || count(x.shape) == 0)
+            return "";
+        const int axes = 1 + below(x.rank()), tuples = size();
+        Words columns;
+        for (int axis = 0; axis < axes; axis++)
+            columns.push_back(indices({tuples, 1}, x.shape[axis]));
+        const std::string where = cat("Concat(", join(columns), ", axis=1)");
+        Shape shape(x.shape.begin() + axes, x.shape.end());
+        shape.insert(shape.begin(), tuples);
+        if (chance(30)) {
+            x.shape = shape;
+            return cat("GatherND(", x.name, ", ", where, ")");
+        }
+        x.bound += 3 * tuples;
+        return cat("ScatterND(", x.name, ", ", where, ", ", add_argument(shape, false).name,
+                   chance(50) ? ", reduction=\"add\")" : ")");
     }
 
     std::string add_identity(Value &x)
@@ -740,7 +760,8 @@ class Generator
             &G::reduce,  &G::reduce,       &G::softmax,   &G::find_extreme,  &G::attend,
             &G::reshape, &G::reshape,      &G::transpose, &G::transpose,     &G::add_identity,
             &G::repeat,  &G::slice,        &G::split,     &G::concat,        &G::gather,
-            &G::branch,  &G::pad_or_clear, &G::loop,      &G::pass_messages, &G::look_up};
+            &G::branch,  &G::pad_or_clear, &G::loop,      &G::pass_messages, &G::look_up,
+            &G::assign};
         for (int tries = 0; wanted > 0 && tries < 40; tries++) {
             Value x = chance(75) ? values.back() : pick(values);
             const std::string expression = (this->*pick(steps))(x);
