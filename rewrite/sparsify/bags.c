@@ -7,6 +7,7 @@
  * last one. What replaces the Loop is spelt by the functions of rules/sparsify/embeddings.xml. */
 #include "rewrite/sparsify/bags.h"
 
+#include "rewrite/sparsify/control.h"
 #include "rewrite/sparsify/uniform.h"
 
 #include <string.h>
@@ -20,6 +21,17 @@ typedef struct Bags {
     bool has_lookup, empty_is_zero;
     bool has_branches; /* They compare the offsets as given, which therefore must be valid. */
 } Bags;
+
+static bool is_op(const OwValue *value, OwOpId id)
+{
+    return ow_value_is_op(value, id) && ow_node_is_complete(value->producer);
+}
+
+static bool has_trait(const OwValue *value, OwTrait trait)
+{
+    const OwNode *node = value->producer;
+    return node && (node->op->traits & trait) && ow_node_is_complete(node);
+}
 
 static OwValue *operand(const OwValue *value, size_t index)
 {
@@ -55,14 +67,14 @@ static bool agree(OwValue **part, OwValue *found)
 
 static OwValue *without_views(OwValue *value)
 {
-    while (value->producer && (value->producer->op->traits & OW_TRAIT_VIEW))
+    while (has_trait(value, OW_TRAIT_VIEW))
         value = operand(value, 0);
     return value;
 }
 
 static bool gathers_first_axis(const OwValue *value)
 {
-    if (!ow_value_is_op(value, OW_OP_GATHER))
+    if (!is_op(value, OW_OP_GATHER))
         return false;
     const int64_t axis = ow_attrs_get_int(&value->producer->attrs, "axis");
     return axis == 0 || axis == -operand(value, 0)->fact.type.rank;
@@ -71,7 +83,7 @@ static bool gathers_first_axis(const OwValue *value)
 /* Whether `value` is a Slice with the step 1 of the first axis alone. */
 static bool slices_first_axis(const OwValue *value)
 {
-    if (!ow_value_is_op(value, OW_OP_SLICE))
+    if (!is_op(value, OW_OP_SLICE))
         return false;
     const OwValue *axes = operand(value, 3), *steps = operand(value, 4);
     return (!axes || holds_only(axes, 0)) && (!steps || holds_only(steps, 1));
@@ -84,7 +96,7 @@ static bool is_trip(const Bags *bags, OwValue *value, int64_t ahead)
 {
     value = without_views(value);
     if (ahead > 0) {
-        if (!ow_value_is_op(value, OW_OP_ADD) || !holds_only(operand(value, 1), ahead))
+        if (!is_op(value, OW_OP_ADD) || !holds_only(operand(value, 1), ahead))
             return false;
         value = without_views(operand(value, 0));
     }
@@ -113,7 +125,7 @@ static bool match_start(Bags *bags, OwValue *bound)
 static bool is_final_offset(const Bags *bags, const OwValue *value)
 {
     const OwValue *all = bags->offsets;
-    return ow_value_is_op(all, OW_OP_CONCAT) && all->producer->n_in == 2 &&
+    return is_op(all, OW_OP_CONCAT) && all->producer->n_in == 2 &&
            ow_dims_same(number_in(operand(all, 1)), number_in(value)) &&
            ow_dims_same(operand(all, 0)->fact.type.dims[0], number_in(bags->trips));
 }
@@ -154,7 +166,7 @@ static OwValue *match_range(Bags *bags, const OwValue *part, int rank, bool last
 
 static bool tests_for_last(const Bags *bags, const OwValue *test)
 {
-    if (!ow_value_is_op(test, OW_OP_EQUAL) || !is_trip(bags, operand(test, 0), 0))
+    if (!is_op(test, OW_OP_EQUAL) || !is_trip(bags, operand(test, 0), 0))
         return false;
     const OwValue *final = operand(test, 1);
     return ow_dims_same(ow_dim_add(final->graph->model->symbols, number_in(final), 1),
@@ -179,8 +191,9 @@ static bool is_neutral(const OwValue *column, const OwValue *rows)
 static OwValue *vector_of_column(OwValue *column)
 {
     const OwType *type = &column->fact.type;
-    const bool is_view = column->producer && (column->producer->op->traits & OW_TRAIT_VIEW);
-    return type->rank == 2 && type->dims[1] == 1 && is_view ? operand(column, 0) : NULL;
+    return type->rank == 2 && type->dims[1] == 1 && has_trait(column, OW_TRAIT_VIEW)
+               ? operand(column, 0)
+               : NULL;
 }
 
 static bool may_be_as_many(const OwValue *a, const OwValue *b)
@@ -192,7 +205,7 @@ static bool may_be_as_many(const OwValue *a, const OwValue *b)
 static bool match_lookup(Bags *bags, const OwValue *rows, bool whole, bool last)
 {
     OwValue *column = NULL, *weights = NULL;
-    if (ow_value_is_op(rows, OW_OP_MUL)) {
+    if (is_op(rows, OW_OP_MUL)) {
         const size_t first = gathers_first_axis(operand(rows, 0)) ? 0 : 1;
         column = operand(rows, 1 - first);
         rows = operand(rows, first);
@@ -214,7 +227,7 @@ static bool match_lookup(Bags *bags, const OwValue *rows, bool whole, bool last)
 
 static bool match_rows(Bags *bags, const OwValue *rows, bool last)
 {
-    if (ow_value_is_op(rows, OW_OP_IF)) {
+    if (is_op(rows, OW_OP_IF)) {
         bags->has_branches = true;
         return match_rows(bags, branch(rows, 0), last || tests_for_last(bags, operand(rows, 0))) &&
                match_rows(bags, branch(rows, 1), last);
@@ -238,21 +251,19 @@ static bool match_reduction(Bags *bags, const OwValue *row, OwOpId meaning, bool
 static bool is_guarded_mean(Bags *bags, const OwValue *row, bool last)
 {
     const OwValue *test = operand(row, 0), *mean = branch(row, 0), *sum = branch(row, 1);
-    if (!ow_value_is_op(test, OW_OP_GREATER) || !holds_only(operand(test, 1), 0) ||
-        !ow_value_is_op(mean, OW_OP_DIV) || operand(mean, 0) != sum ||
-        !ow_value_is_op(sum, OW_OP_REDUCE_SUM))
+    if (!is_op(test, OW_OP_GREATER) || !holds_only(operand(test, 1), 0) ||
+        !is_op(mean, OW_OP_DIV) || operand(mean, 0) != sum || !is_op(sum, OW_OP_REDUCE_SUM))
         return false;
     const OwValue *size = operand(test, 0), *divisor = operand(mean, 1);
-    return ow_value_is_op(divisor, OW_OP_CAST) && operand(divisor, 0) == size &&
-           ow_value_is_op(size, OW_OP_SUB) && match_start(bags, operand(size, 1)) &&
-           match_end(bags, operand(size, 0), last) &&
+    return is_op(divisor, OW_OP_CAST) && operand(divisor, 0) == size && is_op(size, OW_OP_SUB) &&
+           match_start(bags, operand(size, 1)) && match_end(bags, operand(size, 0), last) &&
            match_reduction(bags, sum, OW_OP_REDUCE_MEAN, last);
 }
 
 static bool match_row(Bags *bags, const OwValue *row, bool last)
 {
-    if (!ow_value_is_op(row, OW_OP_IF))
-        return row->producer && (row->producer->op->traits & OW_TRAIT_REDUCTION) &&
+    if (!is_op(row, OW_OP_IF))
+        return has_trait(row, OW_TRAIT_REDUCTION) &&
                match_reduction(bags, row, row->producer->op->id, last);
     bags->has_branches = true;
     if (!tests_for_last(bags, operand(row, 0)))
@@ -263,8 +274,8 @@ static bool match_row(Bags *bags, const OwValue *row, bool last)
 /* The body's result, which may be zeros if start == end, and else a row. */
 static bool match_result(Bags *bags, const OwValue *row)
 {
-    const OwValue *test = ow_value_is_op(row, OW_OP_IF) ? operand(row, 0) : NULL;
-    if (!ow_value_is_op(test, OW_OP_EQUAL) || !ow_value_is_all(branch(row, 0), 0))
+    const OwValue *test = is_op(row, OW_OP_IF) ? operand(row, 0) : NULL;
+    if (!is_op(test, OW_OP_EQUAL) || !ow_value_is_all(branch(row, 0), 0))
         return match_row(bags, row, false);
     bags->empty_is_zero = bags->has_branches = true;
     const OwType *zeros = &branch(row, 0)->fact.type;
@@ -280,12 +291,11 @@ static bool match_counting(Bags *bags, const OwNode *loop)
 {
     const OwValue *first = loop->in[1], *next = bags->body->results->in[0];
     if (loop->in[0] || !holds_only(loop->in[2], 0) || loop->out[0]->n_uses > 0 ||
-        !ow_value_is_op(next, OW_OP_LESS) ||
-        ow_graph_is_within(operand(next, 1)->graph, bags->body))
+        !is_op(next, OW_OP_LESS) || ow_graph_is_within(operand(next, 1)->graph, bags->body))
         return false;
     bags->counter = bags->body->arguments->pdata[2];
     bags->trips = operand(next, 1);
-    const bool enters = ow_value_is_op(first, OW_OP_LESS)
+    const bool enters = is_op(first, OW_OP_LESS)
                             ? holds_only(operand(first, 0), 0) && operand(first, 1) == bags->trips
                             : holds_only(first, 1) && number_in(bags->trips) > 0;
     return enters && operand(next, 0) == bags->body->results->in[1] &&
@@ -322,6 +332,8 @@ static const char *name_reduction(const Bags *bags)
 static OwOutcome loop_bags(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     const OwNode *loop = ow_rewrite_get_node(rewrite);
+    if (!ow_node_is_complete(loop))
+        return OW_DECLINED;
     Bags bags = {.body = loop->graphs[0]};
     const OwValue *row = bags.body->results->in[loop->n_out];
     const int rank = row->fact.type.rank;

@@ -54,6 +54,8 @@ static bool join_result(OwNode *node, size_t index, OwError **error)
 static OwOutcome join_branches(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     OwNode *node = ow_rewrite_get_node(rewrite);
+    if (!ow_node_is_complete(node))
+        return OW_DECLINED;
     for (size_t i = 0; i < node->n_out; i++)
         if (is_densified(node, i) &&
             can_join(compact_result(node, 0, i), compact_result(node, 1, i)))
@@ -202,6 +204,8 @@ static OwOutcome sink(OwRewrite *rewrite, OwNode *node, GPtrArray *sunk, OwError
 static OwOutcome specialise_readers(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     OwNode *node = ow_rewrite_get_node(rewrite);
+    if (!ow_node_is_complete(node))
+        return OW_DECLINED;
     for (size_t i = 0; i < node->n_out; i++) {
         g_autoptr(GPtrArray) sunk = is_densified(node, i) ? find_sunk(node->out[i]) : NULL;
         if (sunk)

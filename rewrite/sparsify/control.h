@@ -1,4 +1,4 @@
-/* The rules that carry sparsity through If and Loop. */
+/* The rules that carry sparsity through If and Loop, and what the rules in C share. */
 #ifndef OW_REWRITE_SPARSIFY_CONTROL_H
 #define OW_REWRITE_SPARSIFY_CONTROL_H
 
@@ -8,6 +8,10 @@ G_BEGIN_DECLS
 
 void ow_sparsify_add_if_rules(OwRuleSet *rules);
 void ow_sparsify_add_loop_rules(OwRuleSet *rules);
+
+/* Whether a node has the inputs that it requires, and nested graphs that suit it. One in a nested
+ * graph need not: that is an error only if it runs. */
+bool ow_node_is_complete(const OwNode *node);
 
 /* The sparse value that `value` is the ToDense of; else NULL. */
 OwValue *ow_value_behind_to_dense(OwValue *value);

@@ -33,6 +33,8 @@ static void carry(OwNode *loop, size_t index, OwValue *initial, OwValue *next)
 static OwOutcome capture_invariant(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     OwNode *loop = ow_rewrite_get_node(rewrite);
+    if (!ow_node_is_complete(loop))
+        return OW_DECLINED;
     for (size_t i = FIRST_CARRIED; i < loop->n_in; i++) {
         OwValue *dense = loop->in[i], *sparse = ow_value_behind_to_dense(dense);
         OwValue *argument = argument_at(loop, i), *result = loop->out[i - FIRST_CARRIED];
@@ -206,6 +208,8 @@ static int deepest(const OwGraph *graph)
 static OwOutcome carry_sparse(OwRewrite *rewrite, void *rules, OwError **error)
 {
     OwNode *loop = ow_rewrite_get_node(rewrite);
+    if (!ow_node_is_complete(loop))
+        return OW_DECLINED;
     g_autofree OwFormat *formats = g_new0(OwFormat, loop->n_in);
     for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
         formats[i] = candidate_format(loop, i);

@@ -2,10 +2,13 @@
 #include "rewrite/sparsify/lowering.h"
 
 #include "ir/geometry.h"
+#include "rewrite/sparsify/control.h"
 
 static OwOutcome split_by_slices(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     const OwNode *node = ow_rewrite_get_node(rewrite);
+    if (!ow_node_is_complete(node))
+        return OW_DECLINED;
     const int rank = node->in[0]->fact.type.rank;
     int64_t axis = ow_attrs_get_int(&node->attrs, "axis"), start = 0;
     if (!ow_value_get_sparse(node->in[0]) || !ow_normalize_axis(&axis, rank, NULL))

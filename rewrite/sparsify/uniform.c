@@ -3,6 +3,7 @@
 #include "rewrite/sparsify/uniform.h"
 
 #include "backends/evaluate.h"
+#include "rewrite/sparsify/control.h"
 
 #include <string.h>
 
@@ -43,7 +44,7 @@ static OwTensor *find_element(const OwValue *value, int depth)
     const OwNode *node = value->producer;
     if (value->fact.constant)
         return repeated_element(value->fact.constant);
-    if (!node || depth == MAX_DEPTH)
+    if (!node || depth == MAX_DEPTH || !ow_node_is_complete(node))
         return NULL;
     if (node->op->id == OW_OP_CONSTANT_OF_SHAPE) {
         const OwTensor *element = ow_attrs_get_tensor(&node->attrs, "value");
@@ -110,7 +111,8 @@ static OwOutcome shrink_operand(OwRewrite *rewrite, void *data G_GNUC_UNUSED, Ow
 static OwOutcome store_nothing(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
 {
     const OwNode *node = ow_rewrite_get_node(rewrite);
-    if (node->out[0]->fact.type.format == OW_BSR || !ow_value_is_all(node->in[0], 0))
+    if (!ow_node_is_complete(node) || node->out[0]->fact.type.format == OW_BSR ||
+        !ow_value_is_all(node->in[0], 0))
         return OW_DECLINED;
     ow_rewrite_bind_value(rewrite, "z", node->in[0]);
     ow_rewrite_bind_string(rewrite, "to", ow_attrs_get_string(&node->attrs, "format"));
