@@ -6,6 +6,8 @@
 
 G_BEGIN_DECLS
 
+enum { OW_TILE_ROWS = 256 }; /* The most. */
+
 /* A dense tile is groups of this many rows, each stored column by column. */
 enum { OW_DENSE_GROUP = 16 };
 

@@ -6,7 +6,6 @@
 
 enum {
     N_WIDTHS = 4,
-    STRIP_ROWS = 256,
     L1_FLOATS = 8192,    /* A block's slice of a panel, where rows have enough entries in it. */
     MOST_FLOATS = 65536, /* What the offsets of a step can reach. */
 };
@@ -145,22 +144,27 @@ typedef struct Costs {
     double entry[N_WIDTHS], block[N_WIDTHS], slot, byte[N_WIDTHS];
 } Costs;
 
+/* What one token pays for each row where those are sorted. */
+enum { TOKEN_ROW_COST = 22 };
+
 static const Costs costs[OW_N_ISAS] = {
     [OW_ISA_SCALAR] = {{3.5, 1.5, 1.3, 1.2}, {6, 5, 4.3, 4.2}, 3.5, {0}},
     [OW_ISA_NEON] = {{3.5, 1.75, 1.35, 1.25}, {6, 6.5, 4.4, 4.2}, 3.5, {0}},
     [OW_ISA_AVX2] = {{4.5, 1.75, 1.35, 1.2}, {8, 6.5, 4.4, 4.2}, 2, {0, 1.4, 0.9, 0.75}},
-    [OW_ISA_AVX512] = {{4.5, 2.1, 1.6, 1.38}, {8, 6.9, 4.5, 4.15}, 1.35, {0, 1.6, 0.9, 0.65}},
+    [OW_ISA_AVX512] = {{4.5, 2.4, 1.9, 1.5}, {7, 7, 5.2, 4.25}, 1.35, {0, 1.6, 0.9, 0.65}},
 };
 
 static double time_as(const OwWeights *weights, const OwView *source, size_t width,
                       OwPacking packing)
 {
     const Costs *cost = &costs[weights->isa];
+    const double per_row = width == 1 ? TOKEN_ROW_COST * (double)weights->rows : 0;
     switch (packing) {
     case OW_PACKING_SPARSE:
-        return cost->entry[width_class(weights, width)] * (double)source->count;
+        return per_row + cost->entry[width_class(weights, width)] * (double)source->count;
     case OW_PACKING_BLOCKS:
-        return cost->block[width_class(weights, width)] * (double)count_blocks(source);
+        return per_row / 2 +
+               cost->block[width_class(weights, width)] * (double)count_blocks(source);
     case OW_PACKING_WINDOWS:
         return cost->slot * (double)ow_count_window_slots(source, weights->isa);
     case OW_PACKING_BYTES:
@@ -207,7 +211,7 @@ static OwPacked *pack(const OwWeights *weights, const OwView *source, size_t wid
         .packing = packing,
         .width = width,
         .rows = weights->rows,
-        .strip_rows = part_size(weights->rows, STRIP_ROWS, OW_DENSE_GROUP),
+        .strip_rows = part_size(weights->rows, OW_TILE_ROWS, OW_DENSE_GROUP),
         .columns = weights->columns,
         .block_columns = block_columns(weights, width, packing, density),
     };

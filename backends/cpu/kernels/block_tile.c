@@ -18,7 +18,7 @@ OW_INLINE void multiply_group(const OwTileCall *call, const OwGroup *group, size
     finish_rows(call, &sums, 4, vectors, index, first);
 }
 
-OW_INLINE void multiply_token(const OwTileCall *call, const OwGroup *group, size_t steps)
+OW_INLINE void multiply_token(const OwTileCall *call, const OwGroup *group, size_t steps, float *to)
 {
     const OwBlockStep *step = (const OwBlockStep *)(group + 1);
     Quad sums[4] = {0};
@@ -29,13 +29,11 @@ OW_INLINE void multiply_token(const OwTileCall *call, const OwGroup *group, size
     }
     for (; steps; steps--, step++)
         sums[0] += *(const Quad *)step->weights * call->x[step->offset];
-    const Quad sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    OW_EACH (r, 4)
-        call->y[group->rows[0] + r] = finished(call, group->rows[0] + r, sum[r]);
+    *(Quad *)(to + group->rows[0]) = (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* No `vectors` stands for one token. */
-OW_INLINE void multiply(const OwTileCall *shared, size_t vectors)
+/* No `vectors` stands for one token, whose sums are left in `token_sums`. */
+OW_INLINE void multiply(const OwTileCall *shared, size_t vectors, float *token_sums)
 {
     const OwTileCall call = *shared;
     for (const OwRun *run = call.tile; run->groups;) {
@@ -43,7 +41,7 @@ OW_INLINE void multiply(const OwTileCall *shared, size_t vectors)
         const OwGroup *group = (const OwGroup *)(run + 1);
         for (size_t left = run->groups; left; left--) {
             if (vectors == 0)
-                multiply_token(&call, group, steps);
+                multiply_token(&call, group, steps, token_sums);
             else
                 multiply_group(&call, group, steps, MIN(vectors, PASS_VECTORS), 0);
             if (vectors > PASS_VECTORS)
@@ -59,12 +57,14 @@ static void panel(const OwTileCall *call)
 {
     OW_EACH (v, MAX_VECTORS)
         if (vectors_for(call->tokens) == v + 1)
-            multiply(call, v + 1);
+            multiply(call, v + 1, NULL);
 }
 
 static void token(const OwTileCall *call)
 {
-    multiply(call, 0);
+    float sums[OW_TILE_ROWS] = {0};
+    multiply(call, 0, sums);
+    finish_token_rows(call, sums);
 }
 
 const OwTileKernels OW_ISA(ow_block_tile_kernels) = {panel, token};

@@ -1,7 +1,7 @@
 /* A tile of unstructured sparse weights times a panel. */
 #include "backends/cpu/kernels/sums.h"
 
-enum { PREFETCH_BYTES = 1024 };
+enum { PREFETCH_BYTES = 4096 };
 
 OW_INLINE void multiply_panel(const OwTileCall *shared, size_t rows, size_t vectors)
 {
@@ -15,7 +15,7 @@ OW_INLINE void multiply_panel(const OwTileCall *shared, size_t rows, size_t vect
             size_t index[4], offsets[4];
             const OwStep *step = (const OwStep *)(group + 1);
             for (const OwStep *end = step + steps; step != end; step++) {
-                __builtin_prefetch((const char *)step + PREFETCH_BYTES);
+                __builtin_prefetch((const char *)step + PREFETCH_BYTES / vectors);
                 load_fields(step->offsets, offsets);
                 const OwVec weights = ow_vec_load_quad(step->weights);
                 OW_EACH (e, 4) {
@@ -59,6 +59,7 @@ OW_INLINE Quad step_products(const OwStep *step, const float *x)
 static void token(const OwTileCall *shared)
 {
     const OwTileCall call = *shared;
+    float sums[OW_TILE_ROWS] = {0};
     for (const OwRun *run = call.tile; run->groups;) {
         const size_t steps = run->steps;
         const OwGroup *group = (const OwGroup *)(run + 1);
@@ -66,21 +67,19 @@ static void token(const OwTileCall *shared)
             const OwStep *step = (const OwStep *)(group + 1), *end = step + steps;
             Quad even = {0}, odd = {0};
             for (; end - step >= 2; step += 2) {
-                __builtin_prefetch((const char *)step + 2 * PREFETCH_BYTES);
+                __builtin_prefetch((const char *)step + PREFETCH_BYTES);
                 even += step_products(step, call.x);
                 odd += step_products(step + 1, call.x);
             }
             if (step != end)
                 even += step_products(step, call.x);
-            float results[4];
             OW_EACH (r, 4)
-                results[r] = finished(&call, group->rows[r], (even + odd)[r]);
-            OW_EACH (r, 4)
-                call.y[group->rows[r]] = results[r];
+                sums[group->rows[r]] = (even + odd)[r];
             group = (const OwGroup *)end;
         }
         run = (const OwRun *)group;
     }
+    finish_token_rows(&call, sums);
 }
 
 const OwTileKernels OW_ISA(ow_sparse_tile_kernels) = {panel, token};

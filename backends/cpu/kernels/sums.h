@@ -90,20 +90,8 @@ OW_INLINE void finish_rows(const OwTileCall *shared, Sums *sums, size_t rows, si
                          sums->at[r][v]);
 }
 
-/* The same for one token: the value that row `row` is to get. */
-OW_INLINE float finished(const OwTileCall *call, size_t row, float sum)
-{
-    sum *= call->factors ? call->factors[row] : 1;
-    sum += call->bias ? call->bias[row] : 0;
-    sum += call->addend ? call->addend[row] : 0;
-    if (call->clamps) {
-        sum = call->low > sum ? call->low : sum;
-        sum = call->high < sum ? call->high : sum;
-    }
-    return sum;
-}
-
-/* Completes as many of the rows from `row` on as the tile has, with one in each lane. */
+/* For one token: completes as many of the rows from `row` on as the tile has, with one in each
+ * lane. */
 OW_INLINE void finish_token(const OwTileCall *call, size_t row, OwVec sums)
 {
     const OwMask live = ow_mask_first(call->rows - row);
@@ -116,6 +104,13 @@ OW_INLINE void finish_token(const OwTileCall *call, size_t row, OwVec sums)
     if (call->clamps)
         sums = ow_vec_clamp(sums, ow_vec_splat(call->low), ow_vec_splat(call->high));
     ow_vec_store_masked(call->y + row, sums, live);
+}
+
+/* Completes all rows, from an array of OW_TILE_ROWS sums. */
+OW_INLINE void finish_token_rows(const OwTileCall *call, const float *sums)
+{
+    for (size_t row = 0; row < call->rows; row += OW_VEC_LANES)
+        finish_token(call, row, ow_vec_load(sums + row));
 }
 
 #endif
