@@ -174,17 +174,6 @@ static void clear_spare_lanes(const OwPanels *panels, size_t lanes)
         memset(last.data + f * last.width + last.tokens / lanes * lanes, 0, lanes * sizeof(float));
 }
 
-/* Fills in and gives `grid`, or else NULL. */
-static const OwGrid *find_grid(const OwAttrs *attrs, const char *name, OwGrid *grid)
-{
-    const OwAttr *attr = ow_attrs_find(attrs, name);
-    if (!attr || attr->kind != OW_ATTR_FLOATS || attr->count != 4)
-        return NULL;
-    const double *fields = attr->floats;
-    *grid = (OwGrid){(float)fields[0], (float)fields[1], (float)fields[2], (float)fields[3]};
-    return grid;
-}
-
 static bool run(const OwCpuNode *self, OwCall *call)
 {
     const OwAttrs *attrs = &call->node->attrs;
@@ -198,8 +187,8 @@ static bool run(const OwCpuNode *self, OwCall *call)
         .keys = call->inputs[K]->type.dims[1],
         .tile_queries = OW_QUERY_VECTORS * ow_isa_lanes(self->isa),
         .tile = {.scale = (float)ow_attrs_get_float(attrs, "scale"),
-                 .score_grid = find_grid(attrs, "score_grid", &grids[0]),
-                 .weight_grid = find_grid(attrs, "weight_grid", &grids[1]),
+                 .score_grid = ow_grid_find(attrs, "score_grid", &grids[0]),
+                 .weight_grid = ow_grid_find(attrs, "weight_grid", &grids[1]),
                  .fill = (float)ow_attrs_get_float(attrs, "fill"),
                  .zeroes_nan = ow_attrs_get_int(attrs, "zero_nan") != 0},
         .workspace = call->workspace,

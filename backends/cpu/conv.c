@@ -1,5 +1,6 @@
 /* Conv and sparse.Conv over one or two axes, and cpu.Conv(x, w, bias?, addend?), which is either of
- * them, then `addend`, then a clamp to `low` and `high`, and then `activation`.
+ * them, then `addend`, then a clamp to `low` and `high`, and then `activation`. In a quantised
+ * model, `x` is first rounded to `grid`, and the convolution scaled by the tensor `factors`.
  *
  * Images stay row-major. A task gathers the patches of a few vectors of pixels into a panel, one
  * cache-sized block at a time, and multiplies that as a linear layer would. Convolutions in which
@@ -7,6 +8,7 @@
 #include "backends/cpu/filters.h"
 #include "backends/cpu/footprint.h"
 #include "backends/cpu/gemm.h"
+#include "backends/cpu/quantize.h"
 #include "backends/cpu/work.h"
 
 #include <math.h>
@@ -29,6 +31,9 @@ typedef struct Job {
     size_t block_floats, thread_floats;
     float *room; /* For each thread, a block of patches and then the sums. */
     float *planes;
+    const OwGrid *grid; /* Or NULL. */
+    void *rounded;      /* `x` on that grid, as floats or as codes. */
+    bool in_codes;
 } Job;
 
 /* The type that Conv would have for the weight; of unknown rank if there is none. */
@@ -65,6 +70,17 @@ static bool may_be(const OwType *optional, const OwType *wanted)
     return !optional || (ow_cpu_is_plain(optional, OW_F32) && ow_types_agree(optional, wanted));
 }
 
+/* Only one group of constant filters, which are multiplied, can be quantised. */
+static bool fits_quantization(const OwNodeInfo *node, const OwType *filter)
+{
+    const OwTensor *factors = ow_attrs_get_tensor(&node->attrs, "factors");
+    if (!factors)
+        return !ow_attrs_find(&node->attrs, "grid");
+    return factors->view.type.dtype == OW_F32 && factors->view.count == filter->dims[0] &&
+           node->inputs[W].constant && ow_type_count(filter) > 0 && filter->dims[0] >= 4 &&
+           ow_attrs_get_int(&node->attrs, "group") == 1;
+}
+
 bool ow_cpu_infer_conv(const OwNodeInfo *node, OwType *outputs, OwFault *fault)
 {
     if (!supports(node))
@@ -84,6 +100,8 @@ bool ow_cpu_infer_conv(const OwNodeInfo *node, OwType *outputs, OwFault *fault)
     if (!may_be(ow_cpu_input_type(node, BIAS), &bias) ||
         !may_be(ow_cpu_input_type(node, ADDEND), outputs))
         return ow_cpu_fail(fault, OW_ERROR_MODEL, "the bias or the addend does not fit the result");
+    if (!fits_quantization(node, &filter))
+        return ow_cpu_fail(fault, OW_ERROR_MODEL, "the factors do not fit the filters");
     return ow_epilogue_check(node, BIAS, filter.dims[0], fault);
 }
 
@@ -130,6 +148,9 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
         *filters = ow_filters_new(call->node->inputs[W].constant, sliding ? 0 : (size_t)groups,
                                   self->isa, call->fault);
     result->data = *filters;
+    if (*filters && ow_attrs_find(&call->node->attrs, "grid") &&
+        call->inputs[W]->type.dtype == OW_I8)
+        ow_weights_expect_codes(ow_filters_get_group(*filters, 0));
     for (size_t g = 0; *filters && !sliding && g < (size_t)groups; g++) {
         const OwPacked *packed =
             ow_weights_pack(ow_filters_get_group(*filters, g),
@@ -145,6 +166,7 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
 typedef struct Tile {
     size_t group, first_row, rows;
     OwPatches patches;
+    const uint8_t *codes; /* If not NULL, what is read in place of the patches' `x`. */
     float *sums;
     OwFinish finish; /* From its first row and pixel on. */
 } Tile;
@@ -179,10 +201,14 @@ static void multiply_packed(const Job *job, Tile *tile)
                          .tokens = tile->patches.pixels,
                          .y = in_place ? finish->y : tile->sums,
                          .y_stride = in_place ? finish->stride : job->width,
-                         .first_row = tile->first_row};
+                         .first_row = tile->first_row,
+                         .zero_code = tile->codes ? (int32_t)-job->grid->low : 0};
     if (in_place) {
         product.addend = finish->addend;
-        product.bias = finish->bias ? finish->bias - tile->first_row : NULL;
+        const float *bias = finish->bias ? finish->bias - tile->first_row : NULL;
+        product.factors = job->finish.factors;
+        product.offsets = product.factors ? bias : NULL;
+        product.bias = product.factors ? NULL : bias;
         product.clamps = true;
         product.low = finish->low;
         product.high = finish->high;
@@ -191,7 +217,11 @@ static void multiply_packed(const Job *job, Tile *tile)
     for (size_t block = 0; block < packed->n_blocks; block++) {
         tile->patches.first_row = block * packed->block_columns;
         tile->patches.rows = MIN(packed->block_columns, job->columns - tile->patches.first_row);
-        job->footprint.kernels->gather(&tile->patches);
+        if (tile->codes)
+            OW_ISA_SELECT(ow_byte_kernels, job->isa)
+                ->gather(&tile->patches, tile->codes, (uint8_t)product.zero_code);
+        else
+            job->footprint.kernels->gather(&tile->patches);
         ow_packed_multiply_block(packed, &product, strips, block);
     }
     if (!in_place)
@@ -230,6 +260,7 @@ static OwFinish locate(const Job *job, const Tile *tile, size_t plane)
     finish.y += at;
     finish.addend = finish.addend ? finish.addend + at : NULL;
     finish.bias = finish.bias ? finish.bias + tile->group * job->rows + tile->first_row : NULL;
+    finish.factors = finish.factors ? finish.factors + tile->first_row : NULL;
     return finish;
 }
 
@@ -245,12 +276,13 @@ static void convolve_tiles(void *context, size_t begin, size_t end, size_t threa
         /* The vectors are shared out evenly, since a narrow last panel would be slow. */
         const size_t first = panel * vectors / job->n_panels * lanes;
         const size_t last = MIN((panel + 1) * vectors / job->n_panels * lanes, f->pixels);
+        const size_t start = plane * job->channels * f->taps.channel_stride;
         Tile tile = {
             .group = plane % job->groups,
             .first_row = i % bands * job->task_rows,
             .rows = MIN(job->task_rows, job->rows - i % bands * job->task_rows),
-            .patches = {&f->taps, job->x + plane * job->channels * f->taps.channel_stride, 0, 0,
-                        first, last - first, room, job->width},
+            .patches = {&f->taps, job->x + start, 0, 0, first, last - first, room, job->width},
+            .codes = job->in_codes ? (const uint8_t *)job->rounded + start : NULL,
             .sums = room + job->block_floats,
         };
         tile.finish = locate(job, &tile, plane);
@@ -279,6 +311,39 @@ static bool deal_input(Job *job, OwCall *call)
     return true;
 }
 
+static void round_range(void *context, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const Job *job = context;
+    const OwQuantizeKernels *kernels = OW_ISA_SELECT(ow_quantize_kernels, job->isa);
+    if (job->in_codes)
+        kernels->encode(job->grid, 0, job->x + begin, (uint8_t *)job->rounded + begin, end - begin);
+    else
+        kernels->round(job->grid, job->x + begin, (float *)job->rounded + begin, end - begin);
+}
+
+/* Codes are gathered without masks, so they have a margin as wide as the taps reach. */
+static bool round_input(Job *job, OwCall *call)
+{
+    const OwTaps *taps = &job->footprint.taps;
+    const size_t count = ow_cpu_count_axes(&call->inputs[X]->type, 0, 2) * taps->channel_stride;
+    job->in_codes = ow_weights_get(ow_filters_get_group(job->filters, 0), job->width)->packing ==
+                    OW_PACKING_BYTES;
+    size_t margin = 0;
+    for (size_t tap = 0; job->in_codes && tap < taps->count; tap++)
+        margin = MAX(margin, (size_t)ABS(taps->offsets[tap]));
+    margin = ow_parts(margin, OW_BUFFER_ALIGNMENT) * OW_BUFFER_ALIGNMENT;
+    char *room = call->alloc_scratch(call, count + 2 * margin + job->footprint.pixels,
+                                     job->in_codes ? 1 : sizeof(float));
+    if (!room)
+        return false;
+    job->rounded = room + margin;
+    if (!ow_cpu_split(call, count, 2, round_range, job))
+        return false;
+    job->x = job->in_codes ? job->x : job->rounded;
+    return true;
+}
+
 /* Splitting the filters repeats the gathering, so that is done only as far as threads need it. */
 static void size_tasks(Job *job, size_t planes, size_t threads)
 {
@@ -302,7 +367,7 @@ static void size_tasks(Job *job, size_t planes, size_t threads)
 
 static bool convolve(Job *job, OwCall *call)
 {
-    if (job->footprint.dealt && !deal_input(job, call))
+    if ((job->footprint.dealt && !deal_input(job, call)) || (job->grid && !round_input(job, call)))
         return false;
     const size_t planes = (size_t)call->outputs[0].type.dims[0] * job->groups;
     size_tasks(job, planes, call->threads);
@@ -322,6 +387,8 @@ static bool run(const OwCpuNode *self, OwCall *call)
 {
     const OwAttrs *attrs = &call->node->attrs;
     const OwType filter = get_filter_type(call->node, &call->inputs[W]->type);
+    const OwTensor *factors = ow_attrs_get_tensor(attrs, "factors");
+    OwGrid grid;
     Job job = {
         .isa = self->isa,
         .filters = call->plan->data,
@@ -329,7 +396,8 @@ static bool run(const OwCpuNode *self, OwCall *call)
         .w = call->inputs[W]->data,
         .finish = {call->outputs[0].data, ow_cpu_input_data(call, ADDEND), 0,
                    ow_cpu_input_data(call, BIAS), get_bound(call, "low", -INFINITY),
-                   get_bound(call, "high", INFINITY)},
+                   get_bound(call, "high", INFINITY), factors ? factors->view.data : NULL},
+        .grid = ow_grid_find(attrs, "grid", &grid),
         .activation = (OwActivation)ow_attrs_get_int(attrs, "activation"),
         .groups = (size_t)ow_attrs_get_int(attrs, "group"),
         .channels = (size_t)filter.dims[1],

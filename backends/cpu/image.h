@@ -22,13 +22,14 @@ typedef struct OwTaps {
     size_t centred_side; /* Of a square without gaps that is centred on every pixel; else 0. */
 } OwTaps;
 
-/* y = clamp(sum + bias + addend) */
+/* y = clamp((sum + bias) * factor + addend) */
 typedef struct OwFinish {
     float *y;
     const float *addend; /* NULL, or laid out as `y`. */
     size_t stride;       /* From channel to channel. */
     const float *bias;   /* NULL, or one for each channel. */
     float low, high;
+    const float *factors; /* NULL, or one for each channel; only for `finish`. */
 } OwFinish;
 
 typedef enum OwSlide { OW_SLIDE_WEIGHTED, OW_SLIDE_MAX, OW_SLIDE_AVERAGE } OwSlide;

@@ -74,7 +74,7 @@ static bool prepare(OwCpuNode *self, const OwNodeInfo *node, OwFault *fault G_GN
     State *state = self->state = g_new0(State, 1);
     state->activation = (OwActivation)ow_attrs_get_int(&node->attrs, "activation");
     state->outer = ow_weights_new(node->inputs[W].constant, false, self->isa);
-    if (ow_cpu_input_type(node, STEP))
+    if (ow_cpu_input_type(node, STEP) && node->inputs[W].type->dtype == OW_I8)
         ow_weights_expect_codes(state->outer);
     if (node->n_inputs > W0)
         state->inner = ow_weights_new(node->inputs[W0].constant, false, self->isa);

@@ -41,7 +41,9 @@ void ow_packed_multiply_block(const OwPacked *packed, const OwProduct *product, 
 {
     const bool first = block == 0, last = block + 1 == packed->n_blocks;
     const bool relu = product->activation == OW_ACTIVATION_RELU && !product->clamps;
-    const float *addend = first ? product->addend : product->y;
+    /* The bias and the addend go in first, unless they have to wait for the factors. */
+    const bool scales = product->factors && last, adds = product->factors ? last : first;
+    const float *addend = adds ? product->addend : first ? NULL : product->y;
     const size_t lanes = ow_isa_lanes(packed->isa);
     const size_t live = MIN(packed->width, ow_parts(product->tokens, lanes) * lanes);
     const OwTileKernel kernel = kernel_of(packed);
@@ -53,6 +55,7 @@ void ow_packed_multiply_block(const OwPacked *packed, const OwProduct *product, 
         .tokens = product->tokens,
         .y_stride = product->y_stride,
         .zero_code = product->zero_code,
+        .resumes = scales && !first,
         .clamps = last && (relu || product->clamps),
         .low = relu ? 0 : product->low,
         .high = relu ? INFINITY : product->high,
@@ -64,8 +67,9 @@ void ow_packed_multiply_block(const OwPacked *packed, const OwProduct *product, 
         call.rows = MIN(packed->strip_rows, packed->rows - row);
         call.y = product->y + offset;
         call.addend = addend ? addend + offset : NULL;
-        call.bias = first && product->bias ? product->bias + row : NULL;
-        call.factors = product->factors ? product->factors + row : NULL;
+        call.bias = adds && product->bias ? product->bias + row : NULL;
+        call.factors = scales ? product->factors + row : NULL;
+        call.offsets = scales && product->offsets ? product->offsets + row : NULL;
         kernel(&call);
         if (last && !relu && product->activation != OW_ACTIVATION_NONE)
             ow_activate_rows(packed->isa, product->activation, call.y, call.y, call.rows, live,

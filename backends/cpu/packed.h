@@ -30,20 +30,21 @@ typedef struct OwPacked {
     size_t *tiles; /* Sparse: where each starts in `data`, by block and then by strip. */
 } OwPacked;
 
-/* y = activation(clamp(factors * (W x) + bias + addend)) for one panel. */
+/* y = activation(clamp(factors * (W x + offsets) + bias + addend)) for one panel. */
 typedef struct OwProduct {
     const float *x; /* `width` floats for each column. */
     size_t tokens;  /* 1 to `width`. Whole vectors are read and written, unless `width` is 1. */
     float *y;
-    const float *addend; /* NULL, or laid out as `y`, which it may be. */
+    const float *addend; /* NULL, or laid out as `y`, which it may be without `factors`. */
     size_t y_stride;     /* The floats from row to row; 1 if `width` is. */
     size_t first_row;    /* The row that `y` and `addend` point to. */
     const float *bias;   /* NULL, or one for each row. */
     bool clamps;
     float low, high;
     OwActivation activation;
-    const float *factors; /* NULL, or one for each row. */
-    int32_t zero_code;    /* OW_PACKING_BYTES: the code of `x` that stands for 0. */
+    /* Each NULL, or one for each row. Whole numbers stay exact until they meet the factors. */
+    const float *factors, *offsets;
+    int32_t zero_code; /* OW_PACKING_BYTES: the code of `x` that stands for 0. */
 } OwProduct;
 
 /* The strips or blocks from `first` up to `end`. */

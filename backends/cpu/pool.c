@@ -63,7 +63,7 @@ static bool run(const OwCpuNode *self, OwCall *call)
         .x = call->inputs[0]->data,
         .channels = (size_t)call->inputs[0]->type.dims[1],
         .multiplier = 1,
-        .finish = {call->outputs[0].data, NULL, footprint.pixels, NULL, -INFINITY, INFINITY},
+        .finish = {call->outputs[0].data, NULL, footprint.pixels, NULL, -INFINITY, INFINITY, NULL},
     };
     if (windows.slide == OW_SLIDE_AVERAGE) {
         windows.factors = find_divisors(&footprint, call);

@@ -33,6 +33,16 @@ OwGrid ow_grid_of(const OwCall *call, size_t first)
     return (OwGrid){*(const float *)call->inputs[first]->data, -code, UINT8_MAX - code, 1};
 }
 
+const OwGrid *ow_grid_find(const OwAttrs *attrs, const char *name, OwGrid *grid)
+{
+    const OwAttr *attr = ow_attrs_find(attrs, name);
+    if (!attr || attr->kind != OW_ATTR_FLOATS || attr->count != 4)
+        return NULL;
+    const double *fields = attr->floats;
+    *grid = (OwGrid){(float)fields[0], (float)fields[1], (float)fields[2], (float)fields[3]};
+    return grid;
+}
+
 static bool is_floats(const OwType *type)
 {
     return ow_cpu_is_plain(type, OW_F32) || ow_type_is_panels(type, OW_DIM_UNKNOWN);

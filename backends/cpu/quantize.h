@@ -2,6 +2,7 @@
 #ifndef OW_BACKENDS_CPU_QUANTIZE_H
 #define OW_BACKENDS_CPU_QUANTIZE_H
 
+#include "backends/cpu/image.h"
 #include "backends/cpu/panels.h"
 
 G_BEGIN_DECLS
@@ -16,6 +17,8 @@ typedef struct OwGrid {
 bool ow_is_step_and_zero(const OwNodeInfo *node, size_t first);
 /* From such inputs, with the factor 1. */
 OwGrid ow_grid_of(const OwCall *call, size_t first);
+/* From an attribute that lists its fields. Gives `grid`, or NULL if there is none. */
+const OwGrid *ow_grid_find(const OwAttrs *attrs, const char *name, OwGrid *grid);
 
 typedef struct OwQuantizeKernels {
     void (*round)(const OwGrid *grid, const float *from, float *to, size_t count);
@@ -34,6 +37,8 @@ OW_ISA_DECLARE(OwQuantizeKernels, ow_quantize_kernels);
  * tokens in an order of its own. */
 typedef struct OwByteKernels {
     void (*encode_panel)(const OwGrid *grid, const OwPanel *panel, float *to);
+    /* As OwImageKernels.gather, from `codes` in place of `x`. Masked pixels are read as well. */
+    void (*gather)(const OwPatches *patches, const uint8_t *codes, uint8_t zero_code);
 } OwByteKernels;
 
 OW_ISA_DECLARE(OwByteKernels, ow_byte_kernels);

@@ -59,7 +59,8 @@ typedef struct OwByteStep {
  *
  *   uint32_t first_column; uint8_t picks[lanes]; float weights[lanes]; */
 
-/* y = clamp(factors * (tile * x) + bias + addend). Pointers are to the first row or column. */
+/* y = clamp(factors * (tile * x + offsets) + bias + addend). Pointers are to the first row or
+ * column. With `factors`, `resumes` has what `y` holds added first. */
 typedef struct OwTileCall {
     const void *tile;
     size_t rows, columns;
@@ -70,9 +71,9 @@ typedef struct OwTileCall {
     float *y;
     const float *addend; /* NULL, or laid out as `y`, which it may be. */
     size_t y_stride;
-    const float *factors, *bias; /* Each NULL, or one for each row. */
-    int32_t zero_code;           /* Bytes: the code of `x` that stands for 0. */
-    bool clamps;
+    const float *offsets, *factors, *bias; /* Each NULL, or one for each row. */
+    int32_t zero_code;                     /* Bytes: the code of `x` that stands for 0. */
+    bool resumes, clamps;
     float low, high;
 } OwTileCall;
 

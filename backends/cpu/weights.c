@@ -132,8 +132,7 @@ bool ow_weights_can_pack_as(const OwWeights *weights, size_t width, OwPacking pa
         return width == 1 && weights->columns >= 2 * ow_isa_lanes(weights->isa) &&
                weights->columns <= UINT32_MAX;
     if (packing == OW_PACKING_BYTES)
-        return width > 1 && weights->meets_codes && weights->matrix.type.dtype == OW_I8 &&
-               ow_isa_multiplies_bytes(weights->isa);
+        return width > 1 && weights->meets_codes && ow_isa_multiplies_bytes(weights->isa);
     return packing != OW_PACKING_BLOCKS || weights->rows % 4 == 0;
 }
 

@@ -12,7 +12,7 @@ typedef struct OwWeights OwWeights;
 /* `matrix` is not empty: [inputs, outputs], or with `by_rows` [outputs, inputs]. It is dense f32,
  * or sparse with the fill 0 and elements that become f32. Its arrays must outlive the result. */
 OwWeights *ow_weights_new(const OwView *matrix, bool by_rows, OwIsa isa);
-/* Says that its panels will be quantised, and that the caller can make them in bytes. */
+/* Says that its values fit i8, and that the caller can make its panels of u8 codes. */
 void ow_weights_expect_codes(OwWeights *weights);
 void ow_weights_free(OwWeights *weights);
 

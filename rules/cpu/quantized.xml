@@ -174,7 +174,7 @@
     <emit>quantized_attention(q, k, v, bias, _, 0, 0, grid(s0, z0, f0), grid(s, z, f))</emit>
   </rule>
 
-  <!-- Convolution, which gets float weights with the scale in them -->
+  <!-- Convolution. Grouped ones get float weights with the scale in them. -->
 
   <function name="is_per_channel(c, y)">
     rank(y) >= rank(c) and known(shape(y)[1])
@@ -188,6 +188,26 @@
     <match>(y = f(x: dense&lt;f32>, w, **window)) + c: const</match>
     <where>is_per_channel(c, y)</where>
     <emit>f(x, w, per_channel(c, y), **window)</emit>
+  </rule>
+
+  <rule name="cpu-quantized-conv" priority="37" assume="finite" shared="allow"
+        for="f in Conv, sparse.Conv" doc="Quantises, sums whole numbers and scales, all in the convolution.">
+    <match>
+      (y = f(cpu.Round(x, step: const, zero: const, factor: const), w, bias?: const, group=1, **window))
+        * c: const
+    </match>
+    <where>is_const(w) and size(w) > 0 and rank(x) in [3, 4] and is_per_channel(c, y)</where>
+    <where>uses(y) == 1 and shape(y)[1] >= 4 and float(factor) > 0</where>
+    <emit>
+      cpu.Conv(x, w, bias / float(factor) if present(bias) else _, group=1,
+               grid=grid(step, zero, 1), factors=per_channel(c, y) * float(factor), **window)
+    </emit>
+  </rule>
+
+  <rule name="cpu-quantized-conv-bias" priority="37" doc="Takes in a bias that follows the scale.">
+    <match>(y = cpu.Conv(x, w, factors=m, low=_, high=_, activation=_, **rest)) + c: const</match>
+    <where>is_per_channel(c, y) and all(Greater(Abs(m), 1e-20))</where>
+    <emit>cpu.Conv(x, w, per_channel(c, y) / m, factors=m, **rest)</emit>
   </rule>
 
   <rule name="cpu-conv-scale" priority="36" assume="finite" doc="Takes a scale into dense weights.">

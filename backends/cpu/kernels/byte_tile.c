@@ -10,6 +10,7 @@ enum { LANES = OW_VEC_LANES, ROWS = OW_BYTE_ROWS, PREFETCH_BYTES = 512 };
 #ifdef OW_FOR_AVX512
 typedef __m512i Bytes;
 #define X86(name) _mm512_##name
+#define permute(words, order) (OwVec) _mm512_permutexvar_epi32((Bytes)(order), (Bytes)(words))
 
 /* Only a processor with VNNI gets here. GCC copies the sums around its intrinsic. */
 OW_INLINE OwVecInt add_dots(OwVecInt sums, Bytes codes, Bytes weights)
@@ -20,6 +21,7 @@ OW_INLINE OwVecInt add_dots(OwVecInt sums, Bytes codes, Bytes weights)
 #else
 typedef __m256i Bytes;
 #define X86(name) _mm256_##name
+#define permute(words, order) (OwVec) _mm256_permutevar8x32_epi32((Bytes)(words), (Bytes)(order))
 
 /* The sums of pairs would saturate, were it not that the weights of a pair differ in sign. */
 OW_INLINE OwVecInt add_dots(OwVecInt sums, Bytes codes, Bytes weights)
@@ -111,12 +113,54 @@ static void encode_panel(const OwGrid *shared, const OwPanel *panel, float *to)
     }
 }
 
+/* In a panel, word i holds the four tokens that are word `order[i]` in a row of codes. */
+OW_INLINE OwVecInt word_order(void)
+{
+    OwVecInt order;
+    OW_EACH (i, LANES)
+        order[i] = (int32_t)(i % 4 * (LANES / 4) + i / 4);
+    return order;
+}
+
+/* For a row of codes: 255 in the bytes whose pixels have the tap within the image, else 0. */
+OW_INLINE OwVecBits bytes_within(const OwPatches *p, size_t tap)
+{
+    uint64_t bits = 0;
+    for (size_t at = 0; at < p->pixels; at += LANES) {
+        const size_t pixel = p->first_pixel + at;
+        const uint64_t mask = p->taps->masks[pixel / OW_MASK_PIXELS * p->taps->count + tap];
+        bits |= (mask >> pixel % OW_MASK_PIXELS & ((1U << LANES) - 1)) << at;
+    }
+    OwVecBits nibbles;
+    OW_EACH (i, LANES)
+        nibbles[i] = bits >> 4 * i & 15;
+    return (nibbles * 0x204081U & 0x1010101U) * UINT8_MAX;
+}
+
+static void gather(const OwPatches *shared, const uint8_t *codes, uint8_t zero_code)
+{
+    const OwPatches p = *shared;
+    const OwTaps taps = *p.taps;
+    for (size_t first = 0; first < MIN(p.rows, taps.count); first++) {
+        const size_t channel = (p.first_row + first) / taps.count;
+        const size_t tap = (p.first_row + first) % taps.count;
+        const OwVecBits within = bytes_within(&p, tap), padding = ~within & zero_code * 0x1010101U;
+        const uint8_t *from = codes + ((ptrdiff_t)(channel * taps.channel_stride + p.first_pixel) +
+                                       taps.offsets[tap]);
+        for (size_t row = first; row < p.rows; row += taps.count, from += taps.channel_stride) {
+            OwVecBits words;
+            memcpy(&words, from, sizeof words);
+            ow_vec_store(p.panel + row * LANES, permute((words & within) | padding, word_order()));
+        }
+    }
+}
+
 const OwTileKernels OW_ISA(ow_byte_tile_kernels) = {panel, NULL};
-const OwByteKernels OW_ISA(ow_byte_kernels) = {encode_panel};
+const OwByteKernels OW_ISA(ow_byte_kernels) = {encode_panel, gather};
 
 #else
 
 const OwTileKernels OW_ISA(ow_byte_tile_kernels) = {NULL, NULL};
-const OwByteKernels OW_ISA(ow_byte_kernels) = {NULL};
+const OwByteKernels OW_ISA(ow_byte_kernels) = {NULL, NULL};
 
 #endif

@@ -152,6 +152,8 @@ OW_INLINE void finish_vector(const OwFinish *f, size_t channel, size_t at, size_
     at += channel * f->stride;
     if (f->bias)
         sum += f->bias[channel];
+    if (f->factors)
+        sum *= f->factors[channel];
     if (f->addend)
         sum += whole ? ow_vec_load(f->addend + at)
                      : ow_vec_load_masked(f->addend + at, ow_mask_first(count));

@@ -60,25 +60,34 @@ OW_INLINE void add_outer_product(Sums *sums, size_t rows, size_t vectors, const 
     }
 }
 
+OW_INLINE void add_rows(Sums *sums, size_t rows, size_t vectors, const float *from,
+                        const size_t *index, size_t stride)
+{
+    OW_EACH (r, rows)
+        OW_EACH (v, vectors)
+            sums->at[r][v] += ow_vec_load(from + index[r] * stride + v * OW_VEC_LANES);
+}
+
 /* Completes the tile's rows `index`, from token `first` on. All are read before any is written,
  * since one may repeat. Adding the earlier tiles' sums last hides their way from the L2 cache. */
 OW_INLINE void finish_rows(const OwTileCall *shared, Sums *sums, size_t rows, size_t vectors,
                            const size_t *index, size_t first)
 {
     const OwTileCall copy = *shared, *call = &copy;
+    if (call->resumes)
+        add_rows(sums, rows, vectors, call->y + first, index, call->y_stride);
     if (call->factors)
-        OW_EACH (r, rows)
+        OW_EACH (r, rows) {
+            const float offset = call->offsets ? call->offsets[index[r]] : 0;
             OW_EACH (v, vectors)
-                sums->at[r][v] *= call->factors[index[r]];
+                sums->at[r][v] = (sums->at[r][v] + offset) * call->factors[index[r]];
+        }
     if (call->bias)
         OW_EACH (r, rows)
             OW_EACH (v, vectors)
                 sums->at[r][v] += call->bias[index[r]];
     if (call->addend)
-        OW_EACH (r, rows)
-            OW_EACH (v, vectors)
-                sums->at[r][v] += ow_vec_load(call->addend + first + index[r] * call->y_stride +
-                                              v * OW_VEC_LANES);
+        add_rows(sums, rows, vectors, call->addend + first, index, call->y_stride);
     if (call->clamps)
         OW_EACH (r, rows)
             OW_EACH (v, vectors)
@@ -95,6 +104,10 @@ OW_INLINE void finish_rows(const OwTileCall *shared, Sums *sums, size_t rows, si
 OW_INLINE void finish_token(const OwTileCall *call, size_t row, OwVec sums)
 {
     const OwMask live = ow_mask_first(call->rows - row);
+    if (call->resumes)
+        sums += ow_vec_load_masked(call->y + row, live);
+    if (call->offsets)
+        sums += ow_vec_load_masked(call->offsets + row, live);
     if (call->factors)
         sums *= ow_vec_load_masked(call->factors + row, live);
     if (call->bias)
