@@ -2,6 +2,9 @@
 #include "ir/sparse.h"
 #include "ir/sparse_entries.h"
 
+/* The elements of a dense row that are searched for nonzeros at a time. */
+enum { CHUNK = 1024 };
+
 static OwView *open_tensor(OwSink *self, const OwType *type, int64_t count, OwError **error)
 {
     OwTensor **tensor = self->data;
@@ -84,12 +87,11 @@ static void set_coo_coords(OwView *out, int64_t entry, int64_t offset)
 }
 
 /* Appends the nonzeros of the row that starts at the element `start`, after `entry` others. */
-static int64_t append_row(const OwView *dense, int64_t start, OwView *out, int64_t entry)
+static int64_t append_row(const OwView *dense, int64_t start, int32_t *places, OwView *out,
+                          int64_t entry)
 {
-    enum { CHUNK = 1024 };
     const size_t size = ow_dtype_size(dense->type.dtype);
     const int64_t columns = dense->type.dims[dense->type.rank - 1];
-    int32_t places[CHUNK];
     for (int64_t first = 0; first < columns; first += CHUNK) {
         const int64_t found =
             find_nonzeros(dense, start + first, MIN(CHUNK, columns - first), places);
@@ -116,10 +118,11 @@ static bool from_dense(const OwView *dense, const OwType *type, OwSink *sink, Ow
     const bool compressed = type->format == OW_CSR;
     const int64_t rows =
         compressed ? ow_view_indptr_length(out) - 1 : dense->count / MAX(columns, 1);
+    int32_t places[CHUNK] = {0};
     for (int64_t row = 0, entry = 0; row < rows; row++) {
         if (compressed)
             ow_index_set(out->indptr, row, entry);
-        entry = append_row(dense, row * columns, out, entry);
+        entry = append_row(dense, row * columns, places, out, entry);
     }
     if (compressed)
         ow_index_set(out->indptr, rows, out->count);

@@ -327,7 +327,7 @@ bool ow_infer_sparse_conv(const OwInfer *infer, OwError **error)
     if (ow_type_is_sparse(type_of(infer, 0)) || !ow_type_is_sparse(type_of(infer, 1)))
         return ow_infer_refuse(infer, "a dense image and a sparse weight", error);
     OwDtype dtype = OW_DTYPE_UNKNOWN;
-    OwType weight;
+    OwType weight = {0};
     if (!need_dense_from(infer, 2, error) || !unflatten_weight(infer, &weight, error) ||
         !find_product_dtype(infer, type_of(infer, 1), type_of(infer, 0), &dtype, error))
         return false;

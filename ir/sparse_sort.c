@@ -15,6 +15,7 @@ typedef struct Item {
 
 typedef struct Entries {
     const OwType *type;
+    int rank;
     int64_t count;
     /* In storage order: the axis that varies slowest comes first. */
     const int64_t *axes[OW_MAX_RANK];
@@ -108,7 +109,7 @@ static bool sort_by_axes(Entries *entries, int first, int end, int bits, OwError
 
 static int compare_entries(const Entries *entries, int64_t a, int64_t b)
 {
-    for (int axis = 0; axis < entries->type->rank; axis++) {
+    for (int axis = 0; axis < entries->rank; axis++) {
         const int64_t *coords = entries->axes[axis];
         if (coords[a] != coords[b])
             return coords[a] < coords[b] ? -1 : 1;
@@ -129,13 +130,13 @@ static bool sort_entries(Entries *entries, OwError **error)
 {
     if (is_sorted(entries))
         return true;
-    for (int end = entries->type->rank, first = end; end > 0; end = first) {
+    for (int end = entries->rank, first = end; end > 0; end = first) {
         int bits = 0;
         while (first > 0 && bits + entries->bits[first - 1] <= KEY_BITS)
             bits += entries->bits[--first];
         if (!sort_by_axes(entries, first, end, bits, error))
             return false;
-        entries->whole_keys = first == 0 && end == entries->type->rank;
+        entries->whole_keys = first == 0 && end == entries->rank;
     }
     return true;
 }
@@ -152,12 +153,12 @@ static bool repeats(const Entries *entries, int64_t place)
 static void get_coords(const Entries *entries, int64_t place, int64_t *at)
 {
     if (!entries->whole_keys) {
-        for (int axis = 0; axis < entries->type->rank; axis++)
+        for (int axis = 0; axis < entries->rank; axis++)
             at[axis] = entries->axes[axis][entry_at(entries, place)];
         return;
     }
     uint64_t key = entries->sorted[place].key;
-    for (int axis = entries->type->rank - 1; axis >= 0; axis--) {
+    for (int axis = entries->rank - 1; axis >= 0; axis--) {
         at[axis] = (int64_t)(key & ((UINT64_C(1) << entries->bits[axis]) - 1));
         key >>= entries->bits[axis];
     }
@@ -271,8 +272,8 @@ bool ow_sparse_build(const OwType *type, int64_t count, const int64_t *const *ax
     if (!check_range(type, count, axes, error))
         return false;
 
-    Entries entries = {.type = type, .count = count};
-    for (int i = 0; i < type->rank; i++) {
+    Entries entries = {.type = type, .rank = type->rank, .count = count};
+    for (int i = 0; i < entries.rank; i++) {
         const bool swapped = type->format == OW_CSC && i >= type->rank - 2;
         const int axis = swapped ? 2 * type->rank - 3 - i : i;
         entries.axes[i] = axes[axis];
@@ -288,8 +289,8 @@ OwTensor *ow_sparse_new_from_coo(const OwType *type, int64_t count, const int64_
                                  const void *values, OwDuplicates duplicates, OwError **error)
 {
     const int64_t *axes[OW_MAX_RANK] = {0};
-    for (int axis = 0; axis < type->rank && count > 0; axis++)
-        axes[axis] = coords + axis * count;
+    for (int axis = 0; axis < OW_MAX_RANK; axis++)
+        axes[axis] = axis < type->rank && count > 0 ? coords + axis * count : coords;
     OwTensor *tensor = NULL;
     OwSink sink = ow_sink_of_tensor(&tensor);
     ow_sparse_build(type, count, axes, values, duplicates, &sink, error);

@@ -199,7 +199,7 @@ static bool run_indices(OwCall *call, OwOpId id G_GNUC_UNUSED)
 static void sample_dense(const OwView *s, const OwView *x, void *out)
 {
     const size_t size = ow_dtype_size(x->type.dtype);
-    int64_t strides[OW_MAX_RANK];
+    int64_t strides[OW_MAX_RANK] = {0};
     ow_broadcast_strides(&x->type, 0, s->type.rank, strides);
     for (OwCursor c = ow_cursor_new(s); ow_cursor_next(&c);)
         ow_copy_element(out, c.entry, x->data, ow_offset_at(c.at, strides, s->type.rank), size);

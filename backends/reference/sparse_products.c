@@ -30,7 +30,7 @@ OwTensor *ow_kernel_read_lines(OwCall *call, const OwView *s, OwFormat format)
 /* Which matrix of `operand` the matrix `batch` of a result, with `rank` batch axes, comes from. */
 static int64_t find_matrix(const OwType *operand, const OwType *result, int rank, int64_t batch)
 {
-    int64_t strides[OW_MAX_RANK], matrix = 0;
+    int64_t strides[OW_MAX_RANK] = {0}, matrix = 0;
     ow_broadcast_strides(operand, 2, rank, strides);
     for (int axis = rank - 1; axis >= 0; batch /= result->dims[axis--])
         matrix += batch % result->dims[axis] * strides[axis];
@@ -215,7 +215,7 @@ bool ow_run_sparse_sddmm(OwCall *call, OwOpId id G_GNUC_UNUSED)
     const bool real = ow_dtype_is_float(out->type.dtype);
     const int rank = s->type.rank;
     const int64_t k = u->type.dims[u->type.rank - 1];
-    int64_t u_strides[OW_MAX_RANK], v_strides[OW_MAX_RANK];
+    int64_t u_strides[OW_MAX_RANK] = {0}, v_strides[OW_MAX_RANK] = {0};
     ow_broadcast_strides(&u->type, 0, rank, u_strides);
     ow_broadcast_strides(&v.type, 0, rank, v_strides);
     u_strides[rank - 1] = 0;

@@ -169,7 +169,7 @@ bool ow_run_sparse_reshape(OwCall *call, OwOpId id G_GNUC_UNUSED)
     List list;
     if (!list_init(&list, call, s->count))
         return false;
-    int64_t strides[OW_MAX_RANK], at[OW_MAX_RANK] = {0};
+    int64_t strides[OW_MAX_RANK] = {0}, at[OW_MAX_RANK] = {0};
     ow_broadcast_strides(&s->type, 0, s->type.rank, strides);
     for (OwCursor c = ow_cursor_new(s); ow_cursor_next(&c);) {
         unravel(ow_offset_at(c.at, strides, s->type.rank), type->dims, type->rank, at);
@@ -210,7 +210,7 @@ static void read_slice(const OwCall *call, int64_t *starts, int64_t *steps)
     const OwType *type = &call->inputs[0]->type;
     const OwView *first = call->inputs[1], *end = call->inputs[2];
     const OwView *axes = ow_kernel_input(call, 3), *step = ow_kernel_input(call, 4);
-    for (int axis = 0; axis < type->rank; axis++) {
+    for (int axis = 0; axis < OW_MAX_RANK; axis++) {
         starts[axis] = 0;
         steps[axis] = 1;
     }

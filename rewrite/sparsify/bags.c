@@ -24,7 +24,7 @@ typedef struct Bags {
 
 static bool is_op(const OwValue *value, OwOpId id)
 {
-    return ow_value_is_op(value, id) && ow_node_is_complete(value->producer);
+    return value && ow_value_is_op(value, id) && ow_node_is_complete(value->producer);
 }
 
 static bool has_trait(const OwValue *value, OwTrait trait)

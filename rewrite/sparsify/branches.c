@@ -99,7 +99,7 @@ static bool add_sunk(OwNode *node, GHashTable *dependents, GPtrArray *sunk, int 
         return false;
     for (size_t i = 0; i < node->n_in; i++) {
         OwNode *producer = node->in[i] ? node->in[i]->producer : NULL;
-        if (g_hash_table_contains(dependents, producer) &&
+        if (producer && g_hash_table_contains(dependents, producer) &&
             !add_sunk(producer, dependents, sunk, depth + 1))
             return false;
     }
