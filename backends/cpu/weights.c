@@ -137,8 +137,8 @@ bool ow_weights_can_pack_as(const OwWeights *weights, size_t width, OwPacking pa
 }
 
 /* The time for an entry, a block of four, a window's slot and an entry in bytes, where that for a
- * dense weight is 1, as tools/bench/sweep.c finds it near the point where they cross. By class of
- * width. */
+ * dense weight is 1; by class of width. Those for floats on x86 are what tools/bench/sweep.c finds
+ * near the points where the kernels cross. The others are estimates. */
 typedef struct Costs {
     double entry[N_WIDTHS], block[N_WIDTHS], slot, byte[N_WIDTHS];
 } Costs;
@@ -149,8 +149,8 @@ enum { TOKEN_ROW_COST = 22 };
 static const Costs costs[OW_N_ISAS] = {
     [OW_ISA_SCALAR] = {{3.5, 1.5, 1.3, 1.2}, {6, 5, 4.3, 4.2}, 3.5, {0}},
     [OW_ISA_NEON] = {{3.5, 1.75, 1.35, 1.25}, {6, 6.5, 4.4, 4.2}, 3.5, {0}},
-    [OW_ISA_AVX2] = {{4.5, 1.75, 1.35, 1.2}, {8, 6.5, 4.4, 4.2}, 2, {0, 1.4, 0.9, 0.75}},
-    [OW_ISA_AVX512] = {{4.5, 2.4, 1.9, 1.5}, {7, 7, 5.2, 4.25}, 1.35, {0, 1.6, 0.9, 0.65}},
+    [OW_ISA_AVX2] = {{4.5, 2.1, 1.5, 1.3}, {8, 6.5, 4.4, 4.2}, 2.2, {0, 1.4, 0.9, 0.75}},
+    [OW_ISA_AVX512] = {{4.5, 2.4, 1.9, 1.5}, {7, 7, 5.2, 4.25}, 1.55, {0, 1.6, 0.9, 0.65}},
 };
 
 static double time_as(const OwWeights *weights, const OwView *source, size_t width,
