@@ -189,6 +189,8 @@ static bool take_turn(Driver *driver, OwQueueEntry entry, OwError **error)
     if (node->removed || *next == 0 || rank_of(rules->pdata[index]) != entry.rank)
         return true;
     *next = 0;
+    if (!ow_settler_node_fits(driver->settler, node))
+        return true;
     for (; index < rules->len && rank_of(rules->pdata[index]) == entry.rank; index++) {
         const OwRule *rule = rules->pdata[index];
         const OwOutcome outcome = ow_rewrite_try(&driver->rewrite, rule, node, NULL, error);

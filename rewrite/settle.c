@@ -7,7 +7,7 @@
 typedef struct NodeState {
     uint32_t position;
     uint32_t hash; /* Of what it computed when it was last settled. */
-    bool seen, waiting, altered;
+    bool seen, waiting, altered, fits;
 } NodeState;
 
 struct OwSettler {
@@ -30,6 +30,11 @@ static NodeState *state_of(const OwSettler *settler, const OwNode *node)
 uint32_t ow_settler_get_position(const OwSettler *settler, const OwNode *node)
 {
     return state_of(settler, node)->position;
+}
+
+bool ow_settler_node_fits(const OwSettler *settler, const OwNode *node)
+{
+    return state_of(settler, node)->fits;
 }
 
 /* A node that has not been seen starts at `position`. */
@@ -318,6 +323,7 @@ static bool settle(OwSettler *settler, OwNode *node, OwError **error)
     const uint32_t hash = hash_node(node);
     state->altered |= changed || hash != state->hash;
     state->hash = hash;
+    state->fits = fits;
     if (fits && settler->simplify && simplify_node(settler, node))
         return true;
     const bool altered = state->altered;

@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwSettler, ow_settler_free)
 /* Settles what is in the journal, and all that follows from it. New nodes start at `position`. */
 bool ow_settler_run(OwSettler *settler, uint32_t position, OwError **error);
 
+/* Whether its shape function accepts a settled node. One in a nested graph need not. */
+bool ow_settler_node_fits(const OwSettler *settler, const OwNode *node);
 /* Where a settled node stands in an order in which none precedes a node that it depends on. */
 uint32_t ow_settler_get_position(const OwSettler *settler, const OwNode *node);
 

@@ -100,12 +100,16 @@
     </emit>
   </rule>
   <rule name="mx-softmax-layer" doc="Over all but the first axis, unless it is told to take the channels or the last axis."
-        for="f in mx.SoftmaxOutput, mx.Softmax, mx.SoftmaxActivation">
-    <match>f(x, mode=mode?, multi_output=by_channel?, preserve_shape=by_last?, **_)</match>
+        for="f in mx.SoftmaxOutput, mx.Softmax">
+    <match>f(x, multi_output=by_channel?, preserve_shape=by_last?, **_)</match>
     <emit>
-      Softmax(x, axis=1) if mode == "channel" or default(by_channel, 0) else
+      Softmax(x, axis=1) if default(by_channel, 0) else
       Softmax(x) if default(by_last, 0) or rank(x) == 2 else Reshape(Softmax(Flatten(x)), Shape(x), allowzero=1)
     </emit>
+  </rule>
+  <rule name="mx-softmax-activation" doc="Over the channels or the last axis.">
+    <match>mx.SoftmaxActivation(x, mode=mode?)</match>
+    <emit>Softmax(x, axis=1 if mode == "channel" else -1)</emit>
   </rule>
   <rule name="mx-sequence-mask" doc="Fills each sequence past its length.">
     <match>mx.SequenceMask(x, lengths?, use_sequence_length=masks?, value=with?, axis=at?)</match>

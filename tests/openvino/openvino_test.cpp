@@ -1,10 +1,9 @@
 // The OpenVINO frontend against OpenVINO's own outputs (see data/openvino/make.py), and on bad
 // files.
-#include "support/models.hpp"
+#include "support/oracle.hpp"
 #include "support/paths.hpp"
 
 #include <gmock/gmock.h>
-#include <openwork/openwork.h>
 
 namespace
 {
@@ -12,42 +11,12 @@ namespace
 using std::string;
 using testing::HasSubstr;
 
-Model load(const string &path)
-{
-    return {or_throw(ow_model_new_from_file, path.c_str(), nullptr), ow_model_free};
-}
-
-struct Tensors : std::vector<OwTensor *> {
-    using vector::vector;
-    ~Tensors()
-    {
-        for (OwTensor *tensor : *this)
-            ow_tensor_unref(tensor);
-    }
-};
-
 using OpenVino = testing::TestWithParam<const char *>;
 
 TEST_P(OpenVino, ComputesWhatOpenVinoDoes)
 {
     const string stem = source_dir() / "tests/data/openvino" / GetParam();
-    const Model model = load(stem + ".xml");
-    const std::unique_ptr<OwProgram, decltype(&ow_program_free)> program(
-        or_throw(ow_program_new, model.get(), nullptr), ow_program_free);
-    const std::unique_ptr<OwRunner, decltype(&ow_runner_free)> runner(ow_runner_new(program.get()),
-                                                                      ow_runner_free);
-    Tensors inputs(ow_model_count_inputs(model.get())),
-        outputs(ow_model_count_outputs(model.get()));
-    or_throw(ow_model_bind_file, model.get(), (stem + ".in.npz").c_str(), inputs.data());
-    or_throw(ow_runner_execute, runner.get(), inputs.data(), outputs.data());
-    for (size_t i = 0; i < outputs.size(); i++) {
-        const string name = ow_model_get_output_name(model.get(), i);
-        g_autoptr(OwTensor) expected =
-            or_throw(ow_tensor_new_from_file, (stem + ".out.npz#").append(name).c_str());
-        g_autofree char *difference = nullptr;
-        or_throw(ow_tensor_compare, outputs[i], expected, nullptr, &difference);
-        EXPECT_STREQ(difference, nullptr) << name;
-    }
+    EXPECT_EQ(differences_from_oracle(load_model(stem + ".xml"), stem), "");
 }
 
 INSTANTIATE_TEST_SUITE_P(Operators, OpenVino,
@@ -74,7 +43,7 @@ Model load_edited(const string &from, const string &to, const char *weights = "m
     string text = sum;
     text.replace(text.find(from), from.size(), to);
     folder.write(weights, string("\7\0\0\x80\x3f\0\0\0\x40", 9));
-    return load(folder.write("m.xml", text));
+    return load_model(folder.write("m.xml", text));
 }
 
 TEST(OpenVinoFile, LayersComeInAnyOrderAndWeightsAtAnyOffset)
