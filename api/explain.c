@@ -142,7 +142,7 @@ static const OwNode *find_to_dense(const OwValue *value)
 {
     if (ow_value_is_op(value, OW_OP_SPARSE_TO_DENSE))
         return value->producer;
-    for (const OwUse *use = value ? value->uses : NULL; use; use = use->next) {
+    for (const OwUse *use = value->uses; use; use = use->next) {
         if (use->node->op->id == OW_OP_SPARSE_TO_DENSE)
             return use->node;
     }
@@ -155,7 +155,7 @@ static OwCause explain_sparse(const Explainer *explainer, const OwValue *value, 
                       : !value->producer            ? "the loop carries it sparse"
                       : ow_value_find_weight(value) ? "the model stores it sparse"
                                                     : "rules keep it sparse";
-    const OwNode *to_dense = find_to_dense(fate.value);
+    const OwNode *to_dense = fate.value ? find_to_dense(fate.value) : NULL;
     if (!to_dense)
         return (OwCause){g_strdup_printf("%s, and it is never made dense", how), NULL};
     g_auto(OwCause) cause = ow_report_explain_to_dense(explainer->report, to_dense,

@@ -198,7 +198,10 @@ static void put_layer(GString *page, json_object *row, OwTensor *weight, size_t 
         ow_format_name(weight->view.type.format), ow_json_get_text(row, "format"));
     put_change(page, row, "bytes_before", "bytes_after", ow_format_bytes);
     put_change(page, row, "flops_before", "flops_after", ow_format_count);
-    put(page, "<td class=soft>%s\n", ow_json_get_text(row, "flops_per"));
+    const char *per = ow_json_get_text(row, "flops_per");
+    if (*per)
+        put(page, "<small>times %s</small>", per);
+    put(page, "\n");
 }
 
 static void put_layers(GString *page, json_object *report, const GArray *layers)
@@ -209,7 +212,7 @@ static void put_layers(GString *page, json_object *report, const GArray *layers)
         "<h2 id=layers>Layers</h2><p class=soft>The pictures show where the weight is not "
         "0: all of it, and its top left corner, a square for each element. Click a heading to "
         "sort.\n");
-    open_table(page, ">#|Weight|Pattern|Shape|>Zeros|Format|>Bytes|>FLOPs|times");
+    open_table(page, ">#|Weight|Pattern|Shape|>Zeros|Format|>Bytes|>FLOPs");
     for (size_t i = 0; i < layers->len; i++)
         put_layer(page, item(report, "weights", i),
                   g_array_index(layers, OwLayer, i).weight->fact.constant, i);

@@ -39,8 +39,10 @@ static GArray *measure(Session *session, double seconds, size_t least_runs, GErr
     g_autoptr(Sample) outputs = sample_new(ow_model_count_outputs(session->model));
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
     const double end = now_ms() + 1e3 * seconds;
+    size_t next = 0;
     while (times->len < least_runs || (times->len < MAX_RUNS && now_ms() < end)) {
-        const Sample *inputs = session->samples->pdata[times->len % session->samples->len];
+        const Sample *inputs = session->samples->pdata[next];
+        next = next + 1 < session->samples->len ? next + 1 : 0;
         sample_empty(outputs);
         const double start = now_ms();
         if (!session_run(session, inputs, outputs, error))

@@ -18,8 +18,8 @@ typedef enum Kind {
 
 typedef struct Option {
     unsigned takes; /* 0 for every command. */
-    const char *name;
     Kind kind;
+    const char *name;
     size_t offset;
     const char *value, *help;
 } Option;
@@ -28,47 +28,47 @@ typedef struct Option {
 
 /* clang-format off */
 static const Option table[] = {
-    {TAKES_OUTPUT, "output", TEXT, AT(output), "OUT", "Write the result: .ow, .owt, .onnx, .mlir or .dot"},
-    {FOR_SPARSIFY, "check", FLAG, AT(check), NULL, "Compare the result with the original by running both"},
-    {FOR_SPARSIFY, "report", TEXT, AT(report), "FILE.html", "Write a report as one page"},
-    {FOR_RUN, "output-dir", TEXT, AT(output_dir), "DIR", "Write the outputs, as .npy or SciPy's .npz"},
-    {FOR_RUN, "expect", PAIRS, AT(expected), "NAME=FILE", "Compare an output with a file"},
-    {FOR_BENCH, "seconds", NUMBER, AT(seconds), "S", "How long to measure (default 1)"},
-    {FOR_BENCH, "profile", FLAG, AT(profile), NULL, "Also time each node"},
-    {FOR_EXPLAIN, "rule", TEXT, AT(rule), "NAME", "Show where a rule fired, and where it nearly did"},
-    {FOR_INSPECT, "verify", FLAG, AT(verify), NULL, "Compare a .ow file with its checksum"},
-    {FOR_CONVERT, "edges", FLAG, AT(edges), NULL, "Read an edge list: an adjacency, or for .npy an edge index"},
-    {FOR_CONVERT, "undirected", FLAG, AT(undirected), NULL, "With --edges: each edge once in both directions"},
-    {FOR_CONVERT, "nodes", COUNT, AT(nodes), "N", "With --edges: the number of nodes"},
-    {FOR_RULES_CHECK, "allow-unchecked", FLAG, AT(allow_unchecked), NULL, "Accept rules that cannot be exercised"},
-    {TAKES_SAVING, "dense-weights", FLAG, AT(dense_weights), NULL, "In .onnx, use no sparse initializers"},
+    {TAKES_OUTPUT, TEXT, "output", AT(output), "OUT", "Write the result: .ow, .owt, .onnx, .mlir or .dot"},
+    {FOR_SPARSIFY, FLAG, "check", AT(check), NULL, "Compare the result with the original by running both"},
+    {FOR_SPARSIFY, TEXT, "report", AT(report), "FILE.html", "Write a report as one page"},
+    {FOR_RUN, TEXT, "output-dir", AT(output_dir), "DIR", "Write the outputs, as .npy or SciPy's .npz"},
+    {FOR_RUN, PAIRS, "expect", AT(expected), "NAME=FILE", "Compare an output with a file"},
+    {FOR_BENCH, NUMBER, "seconds", AT(seconds), "S", "How long to measure (default 1)"},
+    {FOR_BENCH, FLAG, "profile", AT(profile), NULL, "Also time each node"},
+    {FOR_EXPLAIN, TEXT, "rule", AT(rule), "NAME", "Show where a rule fired, and where it nearly did"},
+    {FOR_INSPECT, FLAG, "verify", AT(verify), NULL, "Compare a .ow file with its checksum"},
+    {FOR_CONVERT, FLAG, "edges", AT(edges), NULL, "Read an edge list: an adjacency, or for .npy an edge index"},
+    {FOR_CONVERT, FLAG, "undirected", AT(undirected), NULL, "With --edges: each edge once in both directions"},
+    {FOR_CONVERT, COUNT, "nodes", AT(nodes), "N", "With --edges: the number of nodes"},
+    {FOR_RULES_CHECK, FLAG, "allow-unchecked", AT(allow_unchecked), NULL, "Accept rules that cannot be exercised"},
+    {TAKES_SAVING, FLAG, "dense-weights", AT(dense_weights), NULL, "In .onnx, use no sparse initializers"},
 
-    {TAKES_SPARSIFYING, "arg", PAIRS, AT(arguments), "NAME=FORMAT", "Declare an input, by name or index, csr, csc or coo"},
-    {TAKES_SPARSIFYING, "args", NAMES, AT(argument_list), "FORMAT,...", "The formats of all inputs, in order"},
-    {TAKES_SPARSIFYING, "min-sparsity", FRACTION, AT(min_sparsity), "F", "The zeros that make a weight sparse (default 0.5)"},
-    {TAKES_SPARSIFYING, "strict", FLAG, AT(strict), NULL, "Keep 0 times NaN or infinity as NaN"},
-    {TAKES_SPARSIFYING, "no-densify", FLAG, AT(no_densify), NULL, "Fail if a sparse value has to be made dense"},
-    {TAKES_SPARSIFYING, "dense-outputs", FLAG, AT(dense_outputs), NULL, "Make every output dense"},
-    {TAKES_DENSE, "dense", FLAG, AT(dense), NULL, "Do not sparsify"},
+    {TAKES_SPARSIFYING, PAIRS, "arg", AT(arguments), "NAME=FORMAT", "Declare an input, by name or index, csr, csc or coo"},
+    {TAKES_SPARSIFYING, NAMES, "args", AT(argument_list), "FORMAT,...", "The formats of all inputs, in order"},
+    {TAKES_SPARSIFYING, FRACTION, "min-sparsity", AT(min_sparsity), "F", "The zeros that make a weight sparse (default 0.5)"},
+    {TAKES_SPARSIFYING, FLAG, "strict", AT(strict), NULL, "Keep 0 times NaN or infinity as NaN"},
+    {TAKES_SPARSIFYING, FLAG, "no-densify", AT(no_densify), NULL, "Fail if a sparse value has to be made dense"},
+    {TAKES_SPARSIFYING, FLAG, "dense-outputs", AT(dense_outputs), NULL, "Make every output dense"},
+    {TAKES_DENSE, FLAG, "dense", AT(dense), NULL, "Do not sparsify"},
 
-    {TAKES_INPUTS, "input", PAIRS, AT(inputs), "NAME=FILE", "Give an input"},
-    {TAKES_INPUTS, "samples", TEXT, AT(samples), "PATH", "All inputs in one .npz, or a folder of those"},
-    {TAKES_INPUTS, "backend", TEXT, AT(backend), "NAME", "cpu (default), reference, or a plugin's name or path"},
-    {TAKES_INPUTS, "threads", COUNT, AT(threads), "N", "Threads (default: the cores that are allowed)"},
-    {TAKES_INPUTS, "max-memory", SIZE, AT(max_memory), "SIZE", "Refuse a value larger than this, such as 4G"},
-    {TAKES_TOLERANCE, "rtol", NUMBER, AT(rtol), "R", "The relative tolerance of comparisons"},
-    {TAKES_TOLERANCE, "atol", NUMBER, AT(atol), "A", "The absolute tolerance of comparisons"},
+    {TAKES_INPUTS, PAIRS, "input", AT(inputs), "NAME=FILE", "Give an input"},
+    {TAKES_INPUTS, TEXT, "samples", AT(samples), "PATH", "All inputs in one .npz, or a folder of those"},
+    {TAKES_INPUTS, TEXT, "backend", AT(backend), "NAME", "cpu (default), reference, or a plugin's name or path"},
+    {TAKES_INPUTS, COUNT, "threads", AT(threads), "N", "Threads (default: the cores that are allowed)"},
+    {TAKES_INPUTS, SIZE, "max-memory", AT(max_memory), "SIZE", "Refuse a value larger than this, such as 4G"},
+    {TAKES_TOLERANCE, NUMBER, "rtol", AT(rtol), "R", "The relative tolerance of comparisons"},
+    {TAKES_TOLERANCE, NUMBER, "atol", AT(atol), "A", "The absolute tolerance of comparisons"},
 
-    {TAKES_MODEL, "shape", PAIRS, AT(shapes), "NAME=2x?x8", "Give an input's shape"},
-    {TAKES_MODEL, "dtype", PAIRS, AT(dtypes), "NAME=i32", "Give an input's element type"},
-    {TAKES_MODEL, "weights", TEXT, AT(weights), "FILE", "MXNet, OpenVINO: read the weights from this file"},
-    {TAKES_MODEL, "signature", TEXT, AT(signature), "NAME", "SavedModel: load this signature"},
-    {TAKES_MODEL, "inputs", NAMES, AT(cut_inputs), "A,B", "Cut the graph: these values become inputs"},
-    {TAKES_MODEL, "outputs", NAMES, AT(cut_outputs), "C,D", "Cut the graph: these values are the outputs"},
-    {TAKES_RULES, "rules", TEXTS, AT(rules), "PATH", "Add a rule file, or a folder of them"},
-    {TAKES_RULES, "disable-rule", TEXTS, AT(disabled_rules), "NAME", "Turn a rule off"},
-    {TAKES_MODEL, "trace", FLAG, AT(trace), NULL, "Print each rewrite on standard error"},
-    {0, "json", FLAG, AT(json), NULL, "Print one JSON object in place of the tables"},
+    {TAKES_MODEL, PAIRS, "shape", AT(shapes), "NAME=2x?x8", "Give an input's shape"},
+    {TAKES_MODEL, PAIRS, "dtype", AT(dtypes), "NAME=i32", "Give an input's element type"},
+    {TAKES_MODEL, TEXT, "weights", AT(weights), "FILE", "MXNet, OpenVINO: read the weights from this file"},
+    {TAKES_MODEL, TEXT, "signature", AT(signature), "NAME", "SavedModel: load this signature"},
+    {TAKES_MODEL, NAMES, "inputs", AT(cut_inputs), "A,B", "Cut the graph: these values become inputs"},
+    {TAKES_MODEL, NAMES, "outputs", AT(cut_outputs), "C,D", "Cut the graph: these values are the outputs"},
+    {TAKES_RULES, TEXTS, "rules", AT(rules), "PATH", "Add a rule file, or a folder of them"},
+    {TAKES_RULES, TEXTS, "disable-rule", AT(disabled_rules), "NAME", "Turn a rule off"},
+    {TAKES_MODEL, FLAG, "trace", AT(trace), NULL, "Print each rewrite on standard error"},
+    {0, FLAG, "json", AT(json), NULL, "Print one JSON object in place of the tables"},
 };
 /* clang-format on */
 
