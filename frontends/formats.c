@@ -5,11 +5,13 @@
 #include "frontends/onnx/onnx.h"
 #include "frontends/openvino/openvino.h"
 #include "frontends/ow/ow.h"
+#include "frontends/tflite/tflite.h"
 
 #include <string.h>
 
 const OwFrontend *const ow_frontends[] = {
-    &ow_frontend_ow,    &ow_frontend_onnx, &ow_frontend_openvino,
+    &ow_frontend_ow,
+    &ow_frontend_tflite,    &ow_frontend_onnx, &ow_frontend_openvino,
     &ow_frontend_mxnet, &ow_frontend_owt,  NULL,
 };
 
@@ -38,7 +40,6 @@ static const struct {
     {0, MAGIC("\x80\5"), "a Python pickle, which openwork never runs" EXPORT_IT},
     {0, MAGIC("\x89HDF"), "an HDF5 file, which openwork does not read" EXPORT_IT},
     {0, MAGIC("GGUF"), "a GGUF file, which openwork does not read" EXPORT_IT},
-    {4, MAGIC("TFL3"), "a TFLite model, which openwork does not read" EXPORT_IT},
     {4, MAGIC("ORTM"), "in ONNX Runtime's own format; give the .onnx that it was made from"},
     {0, MAGIC("\x1f\x8b"), "compressed with gzip; unpack it first"},
     {0, MAGIC("<!DOCTYPE html"), "a web page; download the model from the link to the raw file"},

@@ -16,7 +16,8 @@ typedef struct OwSource {
 } OwSource;
 
 typedef struct OwFrontend {
-    const char *name; /* Its rule files are those whose names start with "import/NAME". */
+    const char *name;    /* Its rule files are those whose names start with "import/NAME". */
+    const char *library; /* Optional: a rule file of functions that it shares with other formats. */
     bool (*recognize)(const OwSource *source);
     /* Gives a graph whose types need not be inferred yet. The error need not name the file. */
     OwModel *(*read)(const OwSource *source, OwError **error);

@@ -454,7 +454,7 @@ static OwExpr *parse_expression(Parser *p)
     return add(p, choice, nest(p, parse_expression));
 }
 
-/* body = {binding ";"} expression, ... [";"] */
+/* body = {binding ";"} element, ... [";"] */
 static OwExpr *parse_body(Parser *p)
 {
     OwExpr *body = start(p, OW_EXPR_LIST);
@@ -462,7 +462,7 @@ static OwExpr *parse_body(Parser *p)
         if (!add(p, body, parse_binding(p, parse_variable, parse_expression)) || !expect(p, ";"))
             return NULL;
     do {
-        if (!add(p, body, parse_expression(p)))
+        if (!add(p, body, parse_element(p)))
             return NULL;
     } while (accept(p, ","));
     if (accept(p, ";") && !at_end(p))

@@ -51,15 +51,22 @@
 
   <function name="scales_axis(scale, a, n, wanted)">true if proved(size(scale) == 1) else axis(a, n) == wanted</function>
 
+  <function name="times_codes(x, s, scale, a)">
+    v = as_roomy(x);
+    by = as_type(along(scale, 0, 1), dtype(v));
+    as_type(sparse.MatMul(v, s) * by if scales_axis(scale, a, 2, 1) else sparse.MatMul(v * by, s), dtype(x))
+  </function>
+  <function name="convolve_codes(x, s, scale, bias, auto_pad, dilations, group, pads, strides)">
+    v = as_roomy(x);
+    sums = convolve(v, s, _, shape(s), auto_pad, dilations, group, pads, strides);
+    y = as_type(sums * as_type(along(scale, 1, rank(s)), dtype(v)), dtype(x));
+    y + along(bias, 1, rank(s)) if present(bias) else y
+  </function>
+
   <rule name="quantised-spmm" assume="finite" shared="allow" doc="A product with a pruned weight behind DequantizeLinear.">
     <match>MatMul(x: dense, DequantizeLinear(w: const[k, n], scale: const, zero?: const, axis=a, output_dtype=t))</match>
     <where>is_pruned_code(w, zero, a)</where>
-    <emit>
-      v = as_roomy(x);
-      by = as_type(along(scale, 0, 1), dtype(v));
-      s = stored_codes(w, zero, a);
-      as_type(sparse.MatMul(v, s) * by if scales_axis(scale, a, 2, 1) else sparse.MatMul(v * by, s), dtype(x))
-    </emit>
+    <emit>times_codes(x, stored_codes(w, zero, a), scale, a)</emit>
   </rule>
 
   <rule name="quantised-spmm-left" assume="finite" shared="allow" doc="The same with the weight first.">
@@ -79,11 +86,42 @@
            kernel_shape=kernel?, auto_pad=auto_pad, dilations=dilations?, group=group, pads=pads?, strides=strides?)
     </match>
     <where>scales_axis(scale, a, rank(w), 0) and is_pruned_code(w, zero, a)</where>
+    <emit>convolve_codes(x, stored_codes(w, zero, a), scale, bias, auto_pad, dilations, group, pads, strides)</emit>
+  </rule>
+
+  <!-- Codes that the model itself stores sparse. These go before "dequantise-entries". -->
+
+  <function name="are_sparse_codes(s, zero)">
+    is_const(s) and dtype(s) in [i8, i16] and (not present(zero) or all(Equal(zero, 0)))
+  </function>
+
+  <rule name="transpose-sparse-codes" priority="1" shared="allow" doc="Transposes a sparse weight's codes, which folds.">
+    <match>Transpose(DequantizeLinear(s: sparse, scale: const, zero?: const, axis=a), perm=p)</match>
+    <where>are_sparse_codes(s, zero)</where>
     <emit>
-      v = as_roomy(x);
-      sums = convolve(v, stored_codes(w, zero, a), _, shape(w), auto_pad, dilations, group, pads, strides);
-      y = as_type(sums * as_type(along(scale, 1, rank(w)), dtype(v)), dtype(x));
-      y + along(bias, 1, rank(w)) if present(bias) else y
+      moved = 1 if proved(size(scale) == 1) else index(p, axis(a, rank(s)));
+      DequantizeLinear(sparse.Transpose(as_coo(s), perm=p), scale, zero, axis=moved)
     </emit>
+    <example>graph(x: f32[n,2]) { w = DequantizeLinear(sparse.ToDense(sparse.FromDense(i8[2,2]{0, 3, 0, -4})), f32[2]{0.5, 2}, axis=0)
+      y = Add(x, Gather(Transpose(w, perm=[1, 0]), 1)); return y }</example>
+  </rule>
+
+  <rule name="sparse-codes-spmm" priority="1" assume="finite" shared="allow" doc="A product with such a weight.">
+    <match>MatMul(x: dense, DequantizeLinear(s: sparse[k, n], scale: const, zero?: const, axis=a))</match>
+    <where>are_sparse_codes(s, zero)</where>
+    <emit>times_codes(x, by_rows(s), scale, a)</emit>
+    <example>graph(x: f32[n,2]) { w = DequantizeLinear(sparse.ToDense(sparse.FromDense(i8[2,2]{0, 3, 0, -4})), f32[2]{0.5, 2})
+      y = MatMul(x, w); return y }</example>
+  </rule>
+
+  <rule name="sparse-codes-conv" priority="1" assume="finite" shared="allow" doc="A convolution with such a weight.">
+    <match>
+      Conv(x, DequantizeLinear(s: sparse, scale: const, zero?: const, axis=a), bias?, kernel_shape=kernel?,
+           auto_pad=auto_pad, dilations=dilations?, group=group, pads=pads?, strides=strides?)
+    </match>
+    <where>scales_axis(scale, a, rank(s), 0) and are_sparse_codes(s, zero)</where>
+    <emit>convolve_codes(x, as_coo(s), scale, bias, auto_pad, dilations, group, pads, strides)</emit>
+    <example>graph(x: f32[n,1,3]) { s = sparse.FromDense(i8[2,1,2]{0, 3, -4, 0}, format="coo")
+      y = Conv(x, DequantizeLinear(sparse.ToDense(s), f32[2]{0.5, 2}, axis=0), f32[2]{1, 2}); return y }</example>
   </rule>
 </rules>

@@ -1,0 +1,105 @@
+/* What the files of the TFLite frontend share. */
+#ifndef OW_FRONTENDS_TFLITE_READER_H
+#define OW_FRONTENDS_TFLITE_READER_H
+
+#include "frontends/frontend.h"
+#include "frontends/tflite/schema.h"
+#include "frontends/wire/flatbuffer.h"
+
+G_BEGIN_DECLS
+
+#define TFLITE_PREFIX "tflite."
+
+typedef struct TfliteFile {
+    const OwSource *source;
+    OwVector codes, subgraphs, buffers;
+    int depth; /* Of the subgraphs that are being read. */
+} TfliteFile;
+
+/* A tensor's value in the graph. Operators compute on the numbers that quantised codes stand for.
+ */
+typedef struct TfliteSlot {
+    OwValue *stored, *real;
+} TfliteSlot;
+
+/* One use of a subgraph, whose nodes go into `graph`. */
+typedef struct TfliteScope {
+    TfliteFile *file;
+    OwGraph *graph;
+    OwVector tensors;
+    TfliteSlot *slots;
+} TfliteScope;
+
+/* graph.c */
+
+/* Adds the nodes of a subgraph to `graph`, reading `inputs`, and appends its outputs. An input
+ * that is NULL keeps the data that the file has for it. */
+bool ow_tflite_read_subgraph(TfliteFile *file, int64_t index, OwGraph *graph,
+                             const GPtrArray *inputs, GPtrArray *outputs, OwError **error);
+/* A node of an operator that the table may lack. */
+OwNode *ow_tflite_add_node(OwGraph *graph, const char *op, OwValue *const *inputs, size_t n_inputs,
+                           OwAttrs *attrs, size_t n_outputs, OwError **error);
+
+/* operators.c */
+
+typedef struct TfliteNode TfliteNode;
+/* Builds an operator that runs subgraphs. */
+typedef bool (*TfliteBuild)(TfliteNode *node, OwError **error);
+
+typedef enum TfliteTrait {
+    TFLITE_RAW = 1,   /* Works on quantised codes as they are. */
+    TFLITE_MOVES = 2, /* Each element of a result is one of an operand's, or 0. */
+    TFLITE_TYPED = 4, /* Gets the element type of its last result as the attribute `dtype`. */
+} TfliteTrait;
+
+struct TfliteNode {
+    TfliteScope *scope;
+    OwTable table;
+    char *op;
+    unsigned traits;
+    TfliteBuild build; /* NULL if it becomes a foreign node. */
+    OwAttrs attrs;
+    GPtrArray *inputs, *outputs; /* Of OwValue. */
+};
+
+/* Sets `op`, `traits`, `build` and `attrs`. */
+bool ow_tflite_identify(TfliteNode *node, OwError **error);
+
+/* control.c */
+
+bool ow_tflite_build_if(TfliteNode *node, OwError **error);
+bool ow_tflite_build_while(TfliteNode *node, OwError **error);
+bool ow_tflite_build_composite(TfliteNode *node, OwError **error);
+
+/* tensor.c */
+
+/* OW_DTYPE_UNKNOWN for strings and the like. 4-bit integers are widened to 8. */
+OwDtype ow_tflite_get_dtype(OwTable tensor);
+/* With unknown sizes where the model lets them vary. */
+bool ow_tflite_read_type(OwTable tensor, OwType *type, OwError **error);
+bool ow_tflite_has_data(const TfliteFile *file, OwTable tensor);
+/* The dense value of a tensor that no operator has written: a weight, or a state. */
+bool ow_tflite_read_initial(const TfliteScope *scope, OwTable tensor, TfliteSlot *slot,
+                            OwError **error);
+
+/* sparsity.c */
+
+/* A sparse tensor from the stored `values`, a vector, and the dense `type`. */
+OwTensor *ow_tflite_read_sparse(OwTable sparsity, const OwType *type, const OwTensor *values,
+                                OwError **error);
+
+/* quantization.c */
+
+bool ow_tflite_is_quantized(OwTable tensor);
+/* Whether two quantised tensors have one and the same scale and zero point. */
+bool ow_tflite_share_grid(OwTable a, OwTable b);
+OwValue *ow_tflite_quantize(OwGraph *graph, OwTable tensor, OwValue *real, OwError **error);
+OwValue *ow_tflite_dequantize(OwGraph *graph, OwTable tensor, OwValue *codes, OwError **error);
+
+/* recurrent.c */
+
+void ow_tflite_add_recurrent_rules(OwRuleSet *rules);
+
+G_END_DECLS
+
+#endif
