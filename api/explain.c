@@ -12,6 +12,7 @@ typedef struct Explainer {
     GPtrArray *values;     /* The original's, in order. */
     const OwValue **after; /* By id: the result's values. */
     GArray *layers;
+    GHashTable *by_weight; /* The first layer that an original weight went into. */
 } Explainer;
 
 static void explainer_clear(Explainer *explainer)
@@ -19,6 +20,7 @@ static void explainer_clear(Explainer *explainer)
     g_ptr_array_unref(explainer->values);
     g_free(explainer->after);
     g_array_unref(explainer->layers);
+    g_hash_table_unref(explainer->by_weight);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Explainer, explainer_clear)
@@ -45,7 +47,14 @@ static Explainer explainer_new(const OwReport *report)
         .values = list_values(report->before),
         .after = g_new0(const OwValue *, report->after->n_values + 1),
         .layers = ow_report_list_layers(report),
+        .by_weight = g_hash_table_new(NULL, NULL),
     };
+    for (size_t i = explainer.layers->len; i-- > 0;) {
+        OwLayer *layer = &g_array_index(explainer.layers, OwLayer, i);
+        g_hash_table_insert(explainer.by_weight, (void *)layer->original, layer);
+        for (size_t k = 0; k < layer->guests->len; k++)
+            g_hash_table_insert(explainer.by_weight, layer->guests->pdata[k], layer);
+    }
     g_autoptr(GPtrArray) values = list_values(report->after);
     for (size_t i = 0; i < values->len; i++)
         explainer.after[((const OwValue *)values->pdata[i])->id] = values->pdata[i];
@@ -71,17 +80,6 @@ static Fate fate_of(const Explainer *explainer, const OwValue *value)
 static bool is_input(const OwValue *value)
 {
     return !value->producer && !value->graph->parent;
-}
-
-/* The layer that multiplies by an original weight, alone or merged with others; or NULL. */
-static const OwLayer *find_layer(const Explainer *explainer, const OwValue *weight)
-{
-    for (size_t i = 0; i < explainer->layers->len; i++) {
-        const OwLayer *layer = &g_array_index(explainer->layers, OwLayer, i);
-        if (layer->original == weight || g_ptr_array_find(layer->guests, weight, NULL))
-            return layer;
-    }
-    return NULL;
 }
 
 static void add_step(json_object *chain, const Explainer *explainer, const OwValue *value,
@@ -229,8 +227,7 @@ static OwCause explain_weight(const Explainer *explainer, const OwLayer *layer, 
 static void explain_value(json_object *rows, const Explainer *explainer, const char *name,
                           const OwValue *value)
 {
-    const OwLayer *layer =
-        ow_value_is_op(value, OW_OP_CONSTANT) ? find_layer(explainer, value) : NULL;
+    const OwLayer *layer = g_hash_table_lookup(explainer->by_weight, value);
     if (layer && find_to_dense(layer->weight))
         layer = NULL;
     const Fate fate =
