@@ -59,12 +59,10 @@
   <function name="onnx_pads(paddings)">as_list(Transpose(paddings, perm=[1, 0]))</function>
   <function name="padded(x, paddings, c)">Pad(x, onnx_pads(paddings), as_number(c) if present(c) else _)</function>
 
-  <!-- Mirroring with the edge repeated is reflecting the places of each element's two halves. -->
   <function name="mirrored_axis(x, pads, a)">
-    edges = Gather(pads, [a, rank(x) + a]);
-    halves = Pad(counting(2 * extent(x, a)), 2 * edges - Min(edges, 1), mode="reflect") / 2;
-    places = Slice(Pad(halves, Min(edges, 1), mode="edge"), [0], [highest(i64)], [0], [2]);
-    x if proved(all(Equal(edges, 0))) else Gather(x, places, axis=a)
+    n = extent(x, a); before = Gather(pads, a); after = Gather(pads, rank(x) + a);
+    i = Range(0 - before, n + after, const(1, i64));
+    x if proved(all(Equal(before + after, 0))) else Gather(x, Min(Max(i, -1 - i), 2 * n - 1 - i), axis=a)
   </function>
   <function name="mirrored_axes(x, pads, a)">
     y = x if a >= rank(x) else mirrored_axis(x, pads, a);
