@@ -9,22 +9,6 @@ struct OwFilters {
     GPtrArray *weights; /* Of OwWeights. */
 };
 
-static OwTensor *new_with_floats(OwTensor *tensor, OwError **error)
-{
-    OwView view = tensor->view;
-    if (view.type.dtype == OW_F32)
-        return ow_tensor_ref(tensor);
-    g_autoptr(GBytes) bytes = ow_buffer_new(NULL, (uint64_t)view.count, sizeof(float), error);
-    if (!bytes)
-        return NULL;
-    float *floats = (float *)g_bytes_get_data(bytes, NULL);
-    for (int64_t i = 0; i < view.count; i++)
-        floats[i] = (float)ow_load_float(view.type.dtype, view.data, i);
-    view.type.dtype = OW_F32;
-    view.data = floats;
-    return ow_tensor_new_from_view(&view, bytes, tensor->indptr_owner, tensor->indices_owner);
-}
-
 /* Some rows of a dense or CSR matrix of floats, whose values and columns it shares. */
 static OwTensor *new_rows(const OwTensor *matrix, int64_t first, int64_t count, OwError **error)
 {
@@ -56,7 +40,7 @@ static OwTensor *new_matrix(const OwView *w, OwFormat format, OwError **error)
     view.type.dims[1] = (OwDim)ow_cpu_count_axes(&w->type, 1, w->type.rank);
     view.type.rank = 2;
     g_autoptr(OwTensor) given = ow_tensor_new_from_view(&view, NULL, NULL, NULL);
-    g_autoptr(OwTensor) floats = new_with_floats(given, error);
+    g_autoptr(OwTensor) floats = ow_tensor_new_with_floats(given, error);
     return floats ? ow_tensor_convert(floats, format, view.type.block, error) : NULL;
 }
 

@@ -9,6 +9,11 @@ void *ow_packed_alloc_data(OwPacked *packed, size_t count, size_t size, OwError 
     return memset((void *)g_bytes_get_data(packed->data, NULL), 0, count * size);
 }
 
+static int64_t column_start(const OwView *matrix, size_t column)
+{
+    return ow_index_get(matrix->indptr, (int64_t)column);
+}
+
 static float *dense_slot(const OwPacked *packed, float *data, size_t row, size_t column)
 {
     return data + (row / OW_DENSE_GROUP * packed->columns + column) * OW_DENSE_GROUP +
@@ -26,8 +31,7 @@ bool ow_pack_dense(OwPacked *packed, const OwView *matrix, bool by_rows, OwError
 
     if (matrix->type.format == OW_CSR) {
         for (size_t k = 0; k < columns; k++)
-            for (int64_t p = ow_index_get(matrix->indptr, k);
-                 p < ow_index_get(matrix->indptr, k + 1); p++)
+            for (int64_t p = column_start(matrix, k); p < column_start(matrix, k + 1); p++)
                 *dense_slot(packed, data, ow_index_get(matrix->indices, p), k) = values[p];
     } else {
         const size_t row_stride = by_rows ? columns : 1, column_stride = by_rows ? 1 : rows;
@@ -72,8 +76,8 @@ static void count_entries(Packer *packer, OwRange columns)
     memset(lines, 0, (packer->packed->rows >> packer->line_shift) * sizeof *lines);
     for (size_t k = columns.first; k < columns.end; k++) {
         const uint32_t mark = (uint32_t)(k - columns.first + 1);
-        const int64_t end = ow_index_get(matrix.indptr, k + 1);
-        for (int64_t p = ow_index_get(matrix.indptr, k); p < end; p++) {
+        const int64_t end = column_start(&matrix, k + 1);
+        for (int64_t p = column_start(&matrix, k); p < end; p++) {
             Line *line = &lines[ow_index_get(matrix.indices, p) >> packer->line_shift];
             if (packer->pairs_signs && ((const float *)matrix.data)[p] < 0)
                 line->negatives++;
@@ -189,8 +193,8 @@ static void write_entries(const Packer *shared, OwRange columns)
     const OwView matrix = *packer.matrix;
     const float *values = matrix.data;
     for (size_t k = columns.first; k < columns.end; k++) {
-        const int64_t end = ow_index_get(matrix.indptr, k + 1);
-        for (int64_t p = ow_index_get(matrix.indptr, k); p < end; p++) {
+        const int64_t end = column_start(&matrix, k + 1);
+        for (int64_t p = column_start(&matrix, k); p < end; p++) {
             const size_t row = ow_index_get(matrix.indices, p);
             if (packer.line_shift)
                 write_block_entry(&packer, &packer.lines[row / 4], row, k - columns.first,

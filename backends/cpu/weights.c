@@ -54,18 +54,20 @@ static size_t width_class(const OwWeights *weights, size_t width)
     return width == 1 ? 0 : 1 + width / ow_isa_lanes(weights->isa) / 2;
 }
 
-/* Points `view` at its values as f32, and gives their owner. */
-static GBytes *make_floats(OwView *view, OwError **error)
+OwTensor *ow_tensor_new_with_floats(OwTensor *tensor, OwError **error)
 {
-    GBytes *bytes = ow_buffer_new(NULL, view->count, sizeof(float), error);
+    OwView view = tensor->view;
+    if (view.type.dtype == OW_F32)
+        return ow_tensor_ref(tensor);
+    g_autoptr(GBytes) bytes = ow_buffer_new(NULL, (uint64_t)view.count, sizeof(float), error);
     if (!bytes)
         return NULL;
     float *floats = (float *)g_bytes_get_data(bytes, NULL);
-    for (int64_t i = 0; i < view->count; i++)
-        floats[i] = (float)ow_load_float(view->type.dtype, view->data, i);
-    view->type.dtype = OW_F32;
-    view->data = floats;
-    return bytes;
+    for (int64_t i = 0; i < view.count; i++)
+        floats[i] = (float)ow_load_float(view.type.dtype, view.data, i);
+    view.type.dtype = OW_F32;
+    view.data = floats;
+    return ow_tensor_new_from_view(&view, bytes, tensor->indptr_owner, tensor->indices_owner);
 }
 
 /* The matrix as the packers read it: its entries input by input, unless it is dense. */
@@ -82,11 +84,9 @@ static OwTensor *new_source(const OwWeights *weights, bool sparse, OwError **err
     view.type.format = OW_CSR;
     view.type.dims[0] = (OwDim)weights->columns;
     view.type.dims[1] = (OwDim)weights->rows;
-    g_autoptr(GBytes) floats = NULL;
-    if (view.type.dtype != OW_F32 && !(floats = make_floats(&view, error)))
-        return NULL;
-    return ow_tensor_new_from_view(&view, floats ? floats : source->data_owner,
-                                   source->indptr_owner, source->indices_owner);
+    g_autoptr(OwTensor) by_inputs = ow_tensor_new_from_view(
+        &view, source->data_owner, source->indptr_owner, source->indices_owner);
+    return ow_tensor_new_with_floats(by_inputs, error);
 }
 
 /* The runs of four outputs of one input that hold an entry. */

@@ -29,6 +29,9 @@ OwPacked *ow_weights_pack_as(const OwWeights *weights, size_t width, OwPacking p
                              OwError **error);
 void ow_packed_free(OwPacked *packed);
 
+/* The same pattern with its values as f32; a new reference if they are that already. */
+OwTensor *ow_tensor_new_with_floats(OwTensor *tensor, OwError **error);
+
 G_END_DECLS
 
 #endif

@@ -2,7 +2,7 @@
  * panel serves four rows. */
 #include "backends/cpu/kernels/sums.h"
 
-enum { PREFETCH_BYTES = 1024, PASS_VECTORS = OW_VEC_REGISTERS / 8 };
+enum { PREFETCH_BYTES = 1024, TOKEN_PREFETCH_BYTES = 2048, PASS_VECTORS = OW_VEC_REGISTERS / 8 };
 
 OW_INLINE void multiply_group(const OwTileCall *call, const OwGroup *group, size_t steps,
                               size_t vectors, size_t first)
@@ -23,7 +23,7 @@ OW_INLINE void multiply_token(const OwTileCall *call, const OwGroup *group, size
     const OwBlockStep *step = (const OwBlockStep *)(group + 1);
     Quad sums[4] = {0};
     for (; steps >= 4; steps -= 4, step += 4) {
-        __builtin_prefetch((const char *)step + 2 * PREFETCH_BYTES);
+        __builtin_prefetch((const char *)step + TOKEN_PREFETCH_BYTES);
         OW_EACH (i, 4)
             sums[i] += *(const Quad *)step[i].weights * call->x[step[i].offset];
     }
