@@ -1,6 +1,7 @@
 /* Telling which format a model has, or else what the file is. */
 #include "frontends/formats.h"
 
+#include "frontends/mindir/mindir.h"
 #include "frontends/mxnet/mxnet.h"
 #include "frontends/onnx/onnx.h"
 #include "frontends/openvino/openvino.h"
@@ -10,9 +11,8 @@
 #include <string.h>
 
 const OwFrontend *const ow_frontends[] = {
-    &ow_frontend_ow,
-    &ow_frontend_tflite,    &ow_frontend_onnx, &ow_frontend_openvino,
-    &ow_frontend_mxnet, &ow_frontend_owt,  NULL,
+    &ow_frontend_ow,       &ow_frontend_mindir, &ow_frontend_tflite, &ow_frontend_onnx,
+    &ow_frontend_openvino, &ow_frontend_mxnet,  &ow_frontend_owt,    NULL,
 };
 
 #define TENSORS "tensors, not a model; give it as an input, or to inspect or convert"
