@@ -17,7 +17,8 @@ OW_API OwRuleSet *ow_rule_set_new_shipped(OwError **error);
  * column of each fault. */
 OW_API bool ow_rule_set_add_path(OwRuleSet *rules, const char *path, OwError **error);
 
-/* Turns off every rule of that name. It is an error if there is none. */
+/* Turns off every rule of that name, also one that is added later. It is an error if neither the
+ * set nor the shipped import files have one. */
 OW_API bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error);
 
 /* As JSON: each rule with its phase, priority, place and description. */

@@ -12,6 +12,7 @@ typedef struct Kept {
 struct OwRuleSet {
     OwDefinitions all;
     GArray *kept;
+    GHashTable *disabled; /* Names, which hold for rules that are added later too. */
 };
 
 OwRuleSet *ow_rule_set_new(void)
@@ -19,6 +20,7 @@ OwRuleSet *ow_rule_set_new(void)
     OwRuleSet *rules = g_atomic_rc_box_new0(OwRuleSet);
     ow_definitions_init(&rules->all);
     rules->kept = g_array_new(false, false, sizeof(Kept));
+    rules->disabled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return rules;
 }
 
@@ -36,6 +38,7 @@ static void clear_rule_set(void *data)
         kept->destroy(kept->data);
     }
     g_array_unref(rules->kept);
+    g_hash_table_unref(rules->disabled);
 }
 
 void ow_rule_set_unref(OwRuleSet *rules)
@@ -86,7 +89,11 @@ bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, 
     unit.prototype.source = shipped ? NULL : ow_arena_strdup(&unit.own.arena, unit.source.text);
     if (!ow_unit_read(&unit, error))
         return false;
-    g_ptr_array_extend(rules->all.rules, unit.own.rules, NULL, NULL);
+    for (guint i = 0; i < unit.own.rules->len; i++) {
+        OwRule *rule = unit.own.rules->pdata[i];
+        rule->disabled = g_hash_table_contains(rules->disabled, rule->name);
+        g_ptr_array_add(rules->all.rules, rule);
+    }
     share_names(&rules->all, &unit.own, shipped ? unit.own.functions : NULL);
     ow_arena_take(&rules->all.arena, &unit.own.arena);
     return true;
@@ -173,18 +180,30 @@ void ow_rule_set_add_op(OwRuleSet *rules, const OwOp *op)
     ow_definitions_add_op(&rules->all, op);
 }
 
-bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error)
+/* Whether there is a rule of that name. Appends the names of the others to `others`. */
+static bool disable_all(const OwRuleSet *rules, const char *name, GPtrArray *others)
 {
-    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    bool found = false;
     for (guint i = 0; i < rules->all.rules->len; i++) {
         OwRule *rule = rules->all.rules->pdata[i];
         if (strcmp(rule->name, name) == 0)
-            rule->disabled = true;
+            found = rule->disabled = true;
         else
             g_ptr_array_add(others, rule->name);
     }
-    if (others->len < rules->all.rules->len)
+    return found;
+}
+
+bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error)
+{
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    /* A format's import rules join the set only when a model of it is loaded. */
+    g_autoptr(OwRuleSet) imports = ow_rule_set_new();
+    if (disable_all(rules, name, others) ||
+        (ow_rule_set_add_shipped(imports, "import/", NULL) && disable_all(imports, name, others))) {
+        g_hash_table_add(rules->disabled, g_strdup(name));
         return true;
+    }
     const char *nearest = ow_nearest_name(name, (const char *const *)others->pdata, others->len);
     if (nearest)
         return ow_fail(error, OW_ERROR_ARGUMENT, "there is no rule '%s'; did you mean '%s'?", name,

@@ -359,6 +359,16 @@ TEST(RuleSet, ReadsAFolderInOrderAndDisablesByName)
                 HasSubstr("did you mean 'negate'?"));
 }
 
+TEST(RuleSet, DisablesAnImportRuleBeforeItIsAdded)
+{
+    const RuleSet imports = load(file_of("")), rules = load(file_of(""));
+    or_throw(ow_rule_set_add_shipped, imports.get(), "import/");
+    or_throw(ow_rule_set_disable, rules.get(), list_rules(imports).front()->name);
+    or_throw(ow_rule_set_add_shipped, rules.get(), "import/");
+    EXPECT_TRUE(list_rules(rules).front()->disabled);
+    EXPECT_FALSE(list_rules(rules).back()->disabled);
+}
+
 TEST(Encodings, MeanTheSame)
 {
     const string body = file_of(rule_of("a.B(x, s=\"é\")", "x"));
@@ -433,6 +443,8 @@ bool fits_xsd(const string &text)
     xmlSchemaParserCtxt *parser = xmlSchemaNewParserCtxt(path.c_str());
     xmlSchema *schema = xmlSchemaParse(parser);
     xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(schema);
+    xmlSchemaSetValidStructuredErrors(
+        validator, [](void *, auto *) {}, nullptr);
     xmlDoc *document =
         xmlReadMemory(text.data(), static_cast<int>(text.size()), "f", nullptr, XML_PARSE_NONET);
     const bool fits = xmlSchemaValidateDoc(validator, document) == 0;
