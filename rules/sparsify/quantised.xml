@@ -11,12 +11,16 @@
     t = i16 if dtype(codes) in [i8, u8] else i32;
     Cast(codes, to=t) - Cast(along(zero, a, rank(codes)), to=t) if present(zero) else Cast(codes, to=t)
   </function>
-  <function name="is_pruned_code(codes, zero, a)">dtype(codes) in [i8, u8, i16, u16] and pruned(centred(codes, zero, a))</function>
+  <!-- Zero exactly where `centred` is, and cheaper, since it may wrap. -->
+  <function name="shifted(codes, zero, a)">
+    codes if not present(zero) else codes if all(Equal(zero, 0)) else codes - along(zero, a, rank(codes))
+  </function>
+  <function name="is_pruned_code(codes, zero, a)">dtype(codes) in [i8, u8, i16, u16] and pruned(shifted(codes, zero, a))</function>
   <function name="stored_codes(codes, zero, a)">
-    s = sparse.FromDense(centred(codes, zero, a), format="csr" if rank(codes) == 2 else "coo");
-    v = sparse.Values(s);
+    s = sparse.FromDense(shifted(codes, zero, a), format="csr" if rank(codes) == 2 else "coo");
+    v = centred(sparse.Sample(s, codes), sparse.Sample(s, along(zero, a, rank(codes))) if present(zero) else _, 0);
     narrow = Cast(v, to=i8);
-    sparse.WithValues(s, narrow) if all(Equal(Cast(narrow, to=dtype(v)), v)) else s
+    sparse.WithValues(s, narrow if all(Equal(Cast(narrow, to=dtype(v)), v)) else v)
   </function>
 
   <rule name="integer-spmm" doc="MatMulInteger with a pruned weight.">
