@@ -60,6 +60,13 @@ typedef struct OwBlend {
     float share;
 } OwBlend;
 
+/* The blends for one vector of a row, which all lie in the two vectors from `first` on. */
+typedef struct OwBlendVector {
+    size_t first;
+    uint8_t picks[OW_MASK_PIXELS], next_picks[OW_MASK_PIXELS];
+    float shares[OW_MASK_PIXELS];
+} OwBlendVector;
+
 typedef struct OwImageKernels {
     /* to[r][c] = from[r * row_step + c * step], where rows of `to` are `pitch` apart. */
     void (*deal)(const float *from, size_t row_step, size_t step, float *to, size_t pitch,
@@ -71,6 +78,9 @@ typedef struct OwImageKernels {
     void (*slide)(const OwChannelWindows *windows);
     /* to[i] = the blend of `from` that blends[i] names */
     void (*stretch)(const float *from, const OwBlend *blends, float *to, size_t count);
+    /* The same for `count` whole vectors. */
+    void (*stretch_vectors)(const float *from, const OwBlendVector *blends, float *to,
+                            size_t count);
     /* to[i] = first[i], with a share of second[i] */
     void (*blend)(const float *first, const float *second, float share, float *to, size_t count);
 } OwImageKernels;

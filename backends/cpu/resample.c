@@ -11,7 +11,9 @@ enum { X, ROWS, COLUMNS };
 typedef struct Job {
     const OwImageKernels *kernels;
     const OwBlend *down, *across;
-    const float *x;
+    const OwBlendVector *vectors; /* `across` again, or NULL if it skips too many pixels. */
+    size_t lanes, n_vectors;
+    const float *x, *x_end;
     float *y;
     size_t input_width, input_pixels, height, width;
     float *lines; /* For each thread, two rows of the input at the width of the result. */
@@ -47,45 +49,79 @@ static const OwBlend *find_blends(OwCall *call, const OwView *places, int64_t si
     return blends;
 }
 
+static bool group_blends(const Job *job, OwBlendVector *vectors)
+{
+    for (size_t i = 0; i < job->n_vectors * job->lanes; i++) {
+        const OwBlend blend = job->across[MIN(i, job->width - 1)];
+        OwBlendVector *vector = &vectors[i / job->lanes];
+        const size_t lane = i % job->lanes;
+        vector->first = lane == 0 ? blend.first : vector->first;
+        if (blend.first < vector->first || blend.first + 1 >= vector->first + 2 * job->lanes)
+            return false;
+        vector->picks[lane] = (uint8_t)(blend.first - vector->first);
+        vector->next_picks[lane] = (uint8_t)(vector->picks[lane] + (blend.share != 0));
+        vector->shares[lane] = blend.share;
+    }
+    return true;
+}
+
+/* Vectors read beyond the row, which they may not at the end of the tensor. */
+static void stretch(const Job *job, const float *row, float *line)
+{
+    if (job->vectors && (size_t)(job->x_end - row) >= job->input_width + 2 * job->lanes)
+        job->kernels->stretch_vectors(row, job->vectors, line, job->n_vectors);
+    else
+        job->kernels->stretch(row, job->across, line, job->width);
+}
+
 /* The range is of rows of the result, through all channels. */
 static void resample_rows(void *context, size_t begin, size_t end, size_t thread)
 {
     const Job *job = context;
-    float *lines = job->lines + thread * 2 * job->width;
-    const float *held[2] = {NULL, NULL};
-    for (size_t at = begin; at < end; at++) {
-        const OwBlend blend = job->down[at % job->height];
-        const float *plane = job->x + at / job->height * job->input_pixels;
+    const size_t pitch = job->n_vectors * job->lanes;
+    float *lines = job->lines + thread * 2 * pitch;
+    const float *held[2] = {NULL, NULL}, *plane = job->x + begin / job->height * job->input_pixels;
+    for (size_t at = begin, down = begin % job->height; at < end; at++) {
+        const OwBlend blend = job->down[down];
         /* Even rows go to one line and odd ones to the other, where the next blend finds them. */
         for (size_t row = blend.first; row <= blend.first + (blend.share != 0); row++) {
             const float *source = plane + row * job->input_width;
             if (held[row % 2] != source)
-                job->kernels->stretch(held[row % 2] = source, job->across,
-                                      lines + row % 2 * job->width, job->width);
+                stretch(job, held[row % 2] = source, lines + row % 2 * pitch);
         }
-        job->kernels->blend(lines + blend.first % 2 * job->width,
-                            lines + (blend.first + 1) % 2 * job->width, blend.share,
-                            job->y + at * job->width, job->width);
+        job->kernels->blend(lines + blend.first % 2 * pitch, lines + (blend.first + 1) % 2 * pitch,
+                            blend.share, job->y + at * job->width, job->width);
+        if (++down == job->height) {
+            down = 0;
+            plane += job->input_pixels;
+        }
     }
 }
 
 static bool run(const OwCpuNode *self, OwCall *call)
 {
     const OwType *x = &call->inputs[X]->type, *y = &call->outputs[0].type;
+    const size_t lanes = ow_isa_lanes(self->isa), n_vectors = ow_parts((size_t)y->dims[3], lanes);
     Job job = {
         .kernels = OW_ISA_SELECT(ow_image_kernels, self->isa),
         .down = find_blends(call, call->inputs[ROWS], x->dims[2]),
         .across = find_blends(call, call->inputs[COLUMNS], x->dims[3]),
+        .lanes = lanes,
+        .n_vectors = n_vectors,
         .x = call->inputs[X]->data,
+        .x_end = (const float *)call->inputs[X]->data + call->inputs[X]->count,
         .y = call->outputs[0].data,
         .input_width = (size_t)x->dims[3],
         .input_pixels = ow_cpu_count_axes(x, 2, 4),
         .height = (size_t)y->dims[2],
         .width = (size_t)y->dims[3],
-        .lines = call->alloc_scratch(call, (size_t)y->dims[3], 2 * call->threads * sizeof(float)),
+        .lines = call->alloc_scratch(call, n_vectors * lanes, 2 * call->threads * sizeof(float)),
     };
-    return job.down && job.across && job.lines &&
-           ow_cpu_split(call, ow_cpu_count_axes(y, 0, 3), 4 * job.width, resample_rows, &job);
+    OwBlendVector *vectors = call->alloc_scratch(call, n_vectors, sizeof *vectors);
+    if (!job.down || !job.across || !job.lines || !vectors)
+        return false;
+    job.vectors = group_blends(&job, vectors) ? vectors : NULL;
+    return ow_cpu_split(call, ow_cpu_count_axes(y, 0, 3), 4 * job.width, resample_rows, &job);
 }
 
 const OwCpuKernel ow_cpu_resample_kernels[] = {

@@ -57,6 +57,22 @@
     <emit>reduce(x, [2, 3])</emit>
   </rule>
 
+  <rule name="image-mix-before-resize" priority="2" assume="finite" for="f in Conv, sparse.Conv"
+        doc="Mixes the channels before enlarging an image, where there are fewer pixels.">
+    <match>
+      y = f(large = Resize(x: &lt;f32>[n, c, h, v], _, _, sizes: [4], mode=m, nearest_mode=r,
+                           coordinate_transformation_mode=t),
+            w, bias?, kernel_shape=k?, auto_pad=mode, dilations=d?, pads=p?, strides=s?)
+    </match>
+    <where>default(k, shape(w)[2:]) == [1, 1] and default(s, [1, 1]) == [1, 1]</where>
+    <where>default(p, [0, 0, 0, 0]) == [0, 0, 0, 0] and t != "tf_crop_and_resize"</where>
+    <where>shape(large)[:2] == [n, c] and shape(large)[2] * shape(large)[3] > h * v and c >= shape(y)[1]</where>
+    <emit>
+      Resize(f(x, w, bias, kernel_shape=k), _, _, shape(y), mode=m, nearest_mode=r,
+             coordinate_transformation_mode=t)
+    </emit>
+  </rule>
+
   <!-- Resizing a ramp shows where each pixel of the result comes from. -->
   <function name="ramp(x, axis)">Cast(Range(0, Gather(Shape(x), axis), 1), to=f64)</function>
 

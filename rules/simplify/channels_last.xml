@@ -223,6 +223,13 @@
     <example>graph(x: f32[n,3,1,1]) { t = Transpose(x, perm=[0, 2, 3, 1]); y = Flatten(t); return y }</example>
   </rule>
 
+  <rule name="one-pixel-first" priority="-8" doc="Makes a pooled vector an image with its channels first at once.">
+    <match>y = Transpose(image = Reshape(x, s, **_), perm=q)</match>
+    <where>len(q) > 3 and q == first_perm(len(q)) and is_one_pixel(image, len(q))</where>
+    <emit>Reshape(x, shape(y), allowzero=1)</emit>
+    <example>x: [n, 3]; s = [-1, 1, 1, 3]; q = [0, 3, 1, 2]</example>
+  </rule>
+
   <rule name="sink-into-weight" priority="-8" doc="Reorders the rows of the layer that reads a flattened image.">
     <match>MatMul(Reshape(t = Transpose(x: dense, perm=p), s: [2], **_), w: const[k, m])</match>
     <where>puts_channels_last(p) and uses(w) == 1 and k > 0 and product(shape(x)[1:]) == k</where>
@@ -243,7 +250,7 @@
     [more[i] + own[i] for i in range(len(more))] if present(own) else more
   </function>
 
-  <rule name="conv-pad" priority="-8" assume="finite" doc="Folds a border of zeros into a convolution.">
+  <rule name="conv-pad" priority="-8" shared="allow" assume="finite" doc="Folds a border of zeros into a convolution.">
     <match>Conv(Pad(x: dense, pads: const, c?: const), w, b?, pads=own?, auto_pad=mode, **attrs)</match>
     <where>mode in ["NOTSET", "VALID"] and is_zero_border(value(pads), c, rank(x))</where>
     <emit>Conv(x, w, b, pads=widened_pads(value(pads), own if mode == "NOTSET" else _, rank(x)), **attrs)</emit>

@@ -80,11 +80,26 @@ static void interleave(const float *even, const float *odd, float *restrict to, 
     }
 }
 
+/* What taking the colours of an image apart comes to. `columns` is a constant. */
+OW_INLINE void deinterleave(const float *from, float *restrict to, size_t to_stride, size_t rows,
+                            size_t columns)
+{
+    enum { RUN = 1024 };
+    for (size_t first = 0; first < rows; first += RUN)
+        OW_EACH (c, columns)
+            for (size_t r = first; r < MIN(rows, first + RUN); r++)
+                to[c * to_stride + r] = from[r * columns + c];
+}
+
 static void transpose(const float *from, ptrdiff_t from_stride, float *to, size_t to_stride,
                       size_t rows, size_t columns)
 {
     if (rows == 2 && to_stride == 2) {
         interleave(from, from + from_stride, to, columns);
+        return;
+    }
+    if (columns == 3 && from_stride == 3) {
+        deinterleave(from, to, to_stride, rows, 3);
         return;
     }
     for (size_t c = 0; c < columns; c += OW_VEC_LANES) {

@@ -314,6 +314,16 @@ static void stretch(const float *from, const OwBlend *blends, float *restrict to
     }
 }
 
+static void stretch_vectors(const float *from, const OwBlendVector *blends, float *to, size_t count)
+{
+    for (const OwBlendVector *b = blends; b < blends + count; b++, to += OW_VEC_LANES) {
+        const OwVec shares = ow_vec_load(b->shares), own = ow_vec_pick(from + b->first, b->picks);
+        const OwVec mixed =
+            (1 - shares) * own + shares * ow_vec_pick(from + b->first, b->next_picks);
+        ow_vec_store(to, ow_vec_select(ow_vec_equal(shares, ow_vec_zero()), own, mixed));
+    }
+}
+
 static void blend(const float *first, const float *second, float share, float *to, size_t count)
 {
     for (size_t i = 0; i < count; i += OW_VEC_LANES) {
@@ -325,4 +335,5 @@ static void blend(const float *first, const float *second, float share, float *t
     }
 }
 
-const OwImageKernels OW_ISA(ow_image_kernels) = {deal, gather, finish, slide, stretch, blend};
+const OwImageKernels OW_ISA(ow_image_kernels) = {deal,    gather,          finish, slide,
+                                                 stretch, stretch_vectors, blend};
