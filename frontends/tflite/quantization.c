@@ -52,8 +52,8 @@ static bool fit_grid(Grid *grid, OwTable tensor, OwType *type, OwError **error)
         return false;
     const OwDim count = (OwDim)grid->scales.count;
     /* Old converters give a bias the axis of its weight. */
-    grid->axis = count > 1 && own.rank > 1 ? grid->axis : 0;
-    if (count > 1 &&
+    grid->axis = count > 1 && own.rank != 1 ? grid->axis : 0;
+    if (count > 1 && own.rank > 0 &&
         (grid->axis < 0 || grid->axis >= own.rank || !ow_dims_agree(own.dims[grid->axis], count)))
         return ow_fail(error, OW_ERROR_FORMAT,
                        "its %" PRId64 " scales do not fit axis %" PRId64 "; the file is damaged",

@@ -106,7 +106,7 @@
       moved = 1 if proved(size(scale) == 1) else index(p, axis(a, rank(s)));
       DequantizeLinear(sparse.Transpose(as_coo(s), perm=p), scale, zero, axis=moved)
     </emit>
-    <example>graph(x: f32[n,2]) { w = DequantizeLinear(sparse.ToDense(sparse.FromDense(i8[2,2]{0, 3, 0, -4})), f32[2]{0.5, 2}, axis=0)
+    <example>graph(x: f32[n,2]) { w = DequantizeLinear(sparse.ToDense(csr&lt;i8>[2,2]{(0,1): 3, (1,1): -4}), f32[2]{0.5, 2}, axis=0)
       y = Add(x, Gather(Transpose(w, perm=[1, 0]), 1)); return y }</example>
   </rule>
 
@@ -114,7 +114,7 @@
     <match>MatMul(x: dense, DequantizeLinear(s: sparse[k, n], scale: const, zero?: const, axis=a))</match>
     <where>are_sparse_codes(s, zero)</where>
     <emit>times_codes(x, by_rows(s), scale, a)</emit>
-    <example>graph(x: f32[n,2]) { w = DequantizeLinear(sparse.ToDense(sparse.FromDense(i8[2,2]{0, 3, 0, -4})), f32[2]{0.5, 2})
+    <example>graph(x: f32[n,2]) { w = DequantizeLinear(sparse.ToDense(csr&lt;i8>[2,2]{(0,1): 3, (1,1): -4}), f32[2]{0.5, 2})
       y = MatMul(x, w); return y }</example>
   </rule>
 
@@ -125,7 +125,7 @@
     </match>
     <where>scales_axis(scale, a, rank(s), 0) and are_sparse_codes(s, zero)</where>
     <emit>convolve_codes(x, as_coo(s), scale, bias, auto_pad, dilations, group, pads, strides)</emit>
-    <example>graph(x: f32[n,1,3]) { s = sparse.FromDense(i8[2,1,2]{0, 3, -4, 0}, format="coo")
+    <example>graph(x: f32[n,1,3]) { s = coo&lt;i8>[2,1,2]{(0,0,1): 3, (1,0,0): -4}
       y = Conv(x, DequantizeLinear(sparse.ToDense(s), f32[2]{0.5, 2}, axis=0), f32[2]{1, 2}); return y }</example>
   </rule>
 </rules>
