@@ -162,6 +162,7 @@ static const MsItem *call_choice(MsReader *reader, const MsItem *choice, const M
     OwGraph *branches[2];
     const MsItem *results[2];
     for (size_t i = 0; i < 2; i++) {
+        const guint n_overwritten = reader->overwritten->len;
         if (!(branches[i] = ow_graph_new(graph, error)))
             return NULL;
         results[i] =
@@ -170,6 +171,10 @@ static const MsItem *call_choice(MsReader *reader, const MsItem *choice, const M
                 : ow_ms_call(reader, choice->items[i + 1], arguments, caller, branches[i], error);
         if (!results[i])
             return NULL;
+        /* A path that is never taken changes nothing. */
+        for (guint j = n_overwritten; results[i]->kind == MS_NEVER && j < reader->overwritten->len;
+             j++)
+            ((MsItem *)reader->overwritten->pdata[j])->overwritten_in = NULL;
     }
     for (size_t i = 0; i < 2; i++) {
         if (results[1 - i]->kind == MS_NEVER) {
@@ -212,6 +217,23 @@ static bool carry_changes(OwGraph *body, const GPtrArray *first, const GPtrArray
     return true;
 }
 
+/* What the body changes in place is changed for the caller too. */
+static bool hand_on_overwrites(MsReader *reader, const GPtrArray *first, const GPtrArray *own,
+                               const OwGraph *graph, OwError **error)
+{
+    for (guint i = 0; i < own->len; i++) {
+        if (!((const MsItem *)own->pdata[i])->overwritten_in)
+            continue;
+        for (guint j = 0; j < own->len; j++)
+            if (j != i && first->pdata[j] == first->pdata[i] &&
+                ((MsItem *)first->pdata[i])->kind == MS_VALUE)
+                return ow_ms_refuse_alias(error);
+        if (((MsItem *)first->pdata[i])->kind == MS_VALUE)
+            ow_ms_overwrite(reader, first->pdata[i], graph);
+    }
+    return true;
+}
+
 /* Gives the arguments of the call that returns. */
 static const MsItem *build_loop(MsReader *reader, const MsFunction *header, const MsItem *arguments,
                                 const MsFrame *caller, OwGraph *graph, OwError **error)
@@ -235,7 +257,8 @@ static const MsItem *build_loop(MsReader *reader, const MsFunction *header, cons
     g_autoptr(GPtrArray) next = tensors_of(jump), inputs = g_ptr_array_new();
     g_ptr_array_add(inputs, NULL);
     if (!append_value(inputs, ow_ms_truth(reader, true), graph, error) ||
-        !carry_changes(body, first, own, next, inputs, error))
+        !carry_changes(body, first, own, next, inputs, error) ||
+        !hand_on_overwrites(reader, first, own, graph, error))
         return NULL;
     OwNode *node = ow_graph_add_node(graph, &ow_op_table[OW_OP_LOOP], (OwValue **)inputs->pdata,
                                      inputs->len, NULL, inputs->len - 2, error);

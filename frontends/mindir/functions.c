@@ -127,6 +127,8 @@ static const MsItem *add_operator(MsReader *reader, const MsNode *node, const ch
                                      inputs->count, &attrs, MAX(count, 1), error);
     if (!made)
         return NULL;
+    if (inputs->count > 0 && (g_str_has_prefix(op, "Inplace") || g_str_has_prefix(op, "Assign")))
+        ow_ms_overwrite(reader, inputs->items[0], graph);
     made->name = ow_model_intern(reader->model, node->output);
     return results_of(reader, made, count > 0, error);
 }

@@ -123,9 +123,25 @@ static OwValue *add_text(const char *text, OwGraph *graph, OwError **error)
     return tensor ? ow_graph_add_constant(graph, tensor) : NULL;
 }
 
+void ow_ms_overwrite(MsReader *reader, const MsItem *item, const OwGraph *graph)
+{
+    ((MsItem *)item)->overwritten_in = graph;
+    g_ptr_array_add(reader->overwritten, (MsItem *)item);
+}
+
+bool ow_ms_refuse_alias(OwError **error)
+{
+    return ow_fail(error, OW_ERROR_UNSUPPORTED,
+                   "it reads a tensor that was changed in place, by another name; write x = x + y "
+                   "for x += y, and export again");
+}
+
 bool ow_ms_to_value(const MsItem *item, OwGraph *graph, OwValue **value, OwError **error)
 {
+    const OwGraph *changed = item->overwritten_in;
     *value = NULL;
+    if (changed && (ow_graph_is_within(graph, changed) || ow_graph_is_within(changed, graph)))
+        return ow_ms_refuse_alias(error);
     switch (item->kind) {
     case MS_NOTHING:
         return true;

@@ -217,6 +217,7 @@ static void reader_clear(MsReader *reader)
     g_ptr_array_unref(reader->blocks);
     g_ptr_array_unref(reader->arrays);
     g_ptr_array_unref(reader->tensors);
+    g_ptr_array_unref(reader->overwritten);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MsReader, reader_clear)
@@ -235,6 +236,7 @@ static OwModel *read_model(const OwSource *source, OwError **error)
         .globals = g_hash_table_new(g_str_hash, g_str_equal),
         .blocks = g_ptr_array_new_with_free_func(g_free),
         .arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .overwritten = g_ptr_array_new(),
         .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)ow_tensor_unref),
     };
     OwMessage message;

@@ -55,7 +55,8 @@ typedef struct MsItem {
     const struct MsLoop *loop;
     size_t count, weight; /* `weight` counts the items inside, at any depth. */
     const struct MsItem *const *items;
-    const char *const *names; /* Of a tuple's items, or NULL. */
+    const OwGraph *overwritten_in; /* Where an operator has changed the tensor in place, or NULL. */
+    const char *const *names;      /* Of a tuple's items, or NULL. */
 } MsItem;
 
 /* A recursive function that is being turned into a Loop, or run once more behind it. */
@@ -80,6 +81,7 @@ typedef struct MsReader {
     GHashTable *functions, *primitives;   /* From a name to its MsFunction, or its message. */
     GHashTable *globals;                  /* From the name of a weight or constant to its item. */
     GPtrArray *blocks, *arrays, *tensors; /* What lasts as long as the reader. */
+    GPtrArray *overwritten;               /* The items that have been changed in place, in order. */
     size_t steps;
 } MsReader;
 
@@ -99,6 +101,9 @@ MsItem *ow_ms_compound(MsReader *reader, MsKind kind, const MsItem *const *items
 /* Counts work against the budget, which bounds what inlining can multiply. */
 bool ow_ms_spend(MsReader *reader, size_t steps, OwError **error);
 bool ow_ms_is_tensor(const MsItem *item);
+void ow_ms_overwrite(MsReader *reader, const MsItem *item, const OwGraph *graph);
+/* An operator that works in place gives a new value here, so the old one must not be read again. */
+bool ow_ms_refuse_alias(OwError **error);
 /* The item as an operator's input, which is NULL for nothing. */
 bool ow_ms_to_value(const MsItem *item, OwGraph *graph, OwValue **value, OwError **error);
 

@@ -59,16 +59,20 @@
              (ms.ScalarGt, Greater), (ms.GreaterEqual, GreaterOrEqual), (ms.ScalarGe, GreaterOrEqual), (ms.Less, Less),
              (ms.ScalarLt, Less), (ms.LessEqual, LessOrEqual), (ms.ScalarLe, LessOrEqual), (ms.LogicalAnd, And),
              (ms.LogicalOr, Or), (ms.FloorDiv, floor_div), (ms.ScalarFloorDiv, floor_div), (ms.FloorMod, floor_mod),
-             (ms.ScalarMod, floor_mod), (ms.SquaredDifference, squared_difference)">
+             (ms.ScalarMod, floor_mod), (ms.SquaredDifference, squared_difference), (ms.EqScalar, Equal),
+             (ms.NeScalar, differ), (ms.GtScalar, Greater), (ms.GreaterEqualScalar, GreaterOrEqual), (ms.LtScalar, Less),
+             (ms.LeScalar, LessOrEqual), (ms.InplaceMul, Mul), (ms.InplaceMuls, Mul)">
     <match>f(a, b, **_)</match>
     <emit>g(promoted(a, b), promoted(b, a))</emit>
   </rule>
-  <rule name="ms-divide" doc="Of floating-point numbers." for="f in ms.Div, ms.Divs, ms.RealDiv">
+  <rule name="ms-divide" doc="Of floating-point numbers." for="f in ms.Div, ms.Divs, ms.RealDiv, ms.InplaceDiv, ms.InplaceDivs">
     <match>f(a, b, **_)</match>
     <where>is_float(a) or is_float(b)</where>
     <emit>promoted(a, b) / promoted(b, a)</emit>
   </rule>
-  <rule name="ms-add-scaled" doc="The second operand has a factor." for="f, g in (ms.AddExt, Add), (ms.AddScalar, Add), (ms.SubExt, Sub), (ms.SubScalar, Sub)">
+  <rule name="ms-add-scaled" doc="The second operand has a factor."
+        for="f, g in (ms.AddExt, Add), (ms.AddScalar, Add), (ms.SubExt, Sub), (ms.SubScalar, Sub),
+             (ms.InplaceAddExt, Add), (ms.InplaceAddsExt, Add), (ms.InplaceSubExt, Sub), (ms.InplaceSubScalar, Sub)">
     <match>f(a, b, alpha: const, **_)</match>
     <emit>g(promoted(a, b), promoted(b, a) * as_type(alpha, common_type(a, b)))</emit>
   </rule>
@@ -205,6 +209,12 @@
   <rule name="ms-arg-extreme" doc="The place of the extreme." for="f, g in (ms.Argmax, ArgMax), (ms.Argmin, ArgMin)">
     <match>f(x, a?: const, t?: const, axis=at?, output_type=wanted?, **_)</match>
     <emit>Cast(g(x, axis=given(a, at, -1), keepdims=0), to=type_named(given(t, wanted, 34)))</emit>
+  </rule>
+
+  <rule name="ms-extreme-with-place" doc="The place and the value."
+        for="f, place, extreme in (ms.ArgMaxWithValue, ArgMax, ReduceMax), (ms.ArgMinWithValue, ArgMin, ReduceMin)">
+    <match>f(x, a: const, keep: const, **_)</match>
+    <emit>place(x, axis=a, keepdims=keep), extreme(x, as_list(a), keepdims=keep)</emit>
   </rule>
 
   <!-- Moving elements. -->

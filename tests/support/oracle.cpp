@@ -22,7 +22,7 @@ Model load_model(const std::string &path)
     return {or_throw(ow_model_new_from_file, path.c_str(), nullptr), ow_model_free};
 }
 
-std::string differences_from_oracle(const Model &model, const std::string &stem)
+std::string differences_from_oracle(const Model &model, const std::string &stem, bool by_place)
 {
     const std::unique_ptr<OwProgram, decltype(&ow_program_free)> program(
         or_throw(ow_program_new, model.get(), nullptr), ow_program_free);
@@ -34,7 +34,8 @@ std::string differences_from_oracle(const Model &model, const std::string &stem)
     or_throw(ow_runner_execute, runner.get(), inputs.data(), outputs.data());
     std::string report;
     for (size_t i = 0; i < outputs.size(); i++) {
-        const std::string name = ow_model_get_output_name(model.get(), i);
+        const std::string name =
+            by_place ? std::to_string(i) : ow_model_get_output_name(model.get(), i);
         g_autoptr(OwTensor) expected =
             or_throw(ow_tensor_new_from_file, (stem + ".out.npz#").append(name).c_str());
         g_autofree char *difference = nullptr;
