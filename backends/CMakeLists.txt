@@ -13,13 +13,16 @@ endif()
 set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
+# Instrumenting the unrolled loops of -O3 takes minutes for each file.
+set(optimization $<IF:$<BOOL:${OPENWORK_SANITIZE}>,-O1,-O3>)
+
 file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.c)
 foreach(isa IN LISTS isas)
     string(TOUPPER ${isa} macro)
     add_library(ow_kernels_${isa} OBJECT ${kernels})
     target_compile_definitions(ow_kernels_${isa} PRIVATE OW_FOR_${macro})
     target_compile_options(ow_kernels_${isa} PRIVATE
-        ${OW_WARNINGS} -O3 -ffp-contract=fast -fno-math-errno ${flags_${isa}})
+        ${OW_WARNINGS} ${optimization} -ffp-contract=fast -fno-math-errno ${flags_${isa}})
     target_link_libraries(ow_kernels_${isa} PRIVATE ow_backends)
     set_property(GLOBAL APPEND PROPERTY OW_LAYERS ow_kernels_${isa})
 endforeach()
