@@ -14,7 +14,10 @@ set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
 # Instrumenting the unrolled loops of -O3 takes minutes for each file.
-set(optimization $<IF:$<BOOL:${OPENWORK_SANITIZE}>,-O1,-O3>)
+set(optimization -O3)
+if(OPENWORK_SANITIZE)
+    set(optimization -O1)
+endif()
 
 file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.c)
 foreach(isa IN LISTS isas)

@@ -8,14 +8,15 @@
     [bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64, bf16][index([30, 32, 33, 34, 35, 37, 38, 39, 40, 42, 43, 44, 45], id)]
   </function>
   <function name="is_nchw(input, attr)">given(input, attr, 0) in [0, "nchw"]</function>
-  <!-- Mixed operands take the floating-point type, and a lone number the other's. -->
+  <function name="width_rank(t)">index([i8, i16, i32, i64, f16, f32, f64], t)</function>
+  <function name="is_python_number(x)">is_const(x) and rank(x) == 0 and dtype(x) in [i64, f32]</function>
+  <!-- Mixed operands take the floating-point type, and a Python number the other's. -->
   <function name="common_type(a, b)">
     dtype(a) if dtype(a) == dtype(b) or is_float(a) and not is_float(b) else
     dtype(b) if is_float(b) and not is_float(a) or dtype(a) == bool else
-    dtype(a) if dtype(b) == bool or is_const(b) and rank(b) == 0 else
-    dtype(b) if is_const(a) and rank(a) == 0 else
-    dtype(a) if Cast(highest(dtype(a)), to=f64) > Cast(highest(dtype(b)), to=f64) or dtype(b) in [f16, bf16] or dtype(a) == f64
-    else dtype(b)
+    dtype(a) if dtype(b) == bool or is_python_number(b) else
+    dtype(b) if is_python_number(a) else
+    dtype(a) if width_rank(dtype(a)) > width_rank(dtype(b)) else dtype(b)
   </function>
   <function name="promoted(a, b)">as_type(a, common_type(a, b))</function>
   <function name="on_channels(p, x)">Reshape(p, [-1, [1 for i in range(rank(x) - 2)]...])</function>
