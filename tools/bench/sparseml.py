@@ -128,14 +128,18 @@ def convert(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     onnx.save(model, target / case["model"])
     case["about"] += "; statically quantised as SparseML wrote it"
-    for each, sample in zip(case["runs"], samples, strict=True):
+    results = [run(model, sample) for sample in samples]
+    cost = 0.0
+    for each, outputs in zip(case["runs"], results, strict=True):
         for file in each["inputs"].values():
             shutil.copy(source / file, target)
-        outputs = run(model, sample)
         for name, file in each["outputs"].items():
             np.save(target / file, outputs[name])
-            # A value that rounds to the next code moves all that follow, by up to what quantising itself costs.
-            case["atol"] = max(case["atol"], float(np.abs(outputs[name] - np.load(source / file)).max()))
+            cost = max(cost, float(np.abs(outputs[name] - np.load(source / file)).max()))
+    # A value that rounds to the next code moves all that follow, by up to what quantising itself costs. The tolerance
+    # must still be far below what another input changes, or any answer would pass.
+    spread = min(float(np.ptp([outputs[name] for outputs in results], axis=0).max()) for name in results[0])
+    case["atol"] = max(case["atol"], min(cost, spread / 10))
     (target / "case.json").write_text(json.dumps(case, indent=2) + "\n")
 
 
