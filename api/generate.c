@@ -33,6 +33,7 @@ static const Recipe recipes[] = {
 
 typedef struct Generator {
     const OwModel *model;
+    const OwProgram *program;
     const Recipe *recipe;
     GHashTable *sizes; /* From a symbol to its size, as pointers. */
     int64_t size;
@@ -281,15 +282,21 @@ static OwTensor *make_input(Generator *generator, const OwValue *input, OwError 
         type.dims[axis] = evaluate(generator, type.dims[axis], generator->size);
     if (ow_type_is_sparse(&type))
         return make_sparse(generator, &type, error);
+    if (!ow_program_check_size(generator->program, &type, error)) {
+        g_prefix_error(error, "input '%s' is dense (--arg makes an argument sparse), which ",
+                       input->name ? input->name : "");
+        return NULL;
+    }
     return make_dense(generator, &type, find_demand(generator, input), error);
 }
 
-static GPtrArray *make_sample(const OwModel *model, const Recipe *recipe, int64_t size,
-                              OwTensor *const *given, OwError **error)
+static GPtrArray *make_sample(const OwModel *model, const OwProgram *program, const Recipe *recipe,
+                              int64_t size, OwTensor *const *given, OwError **error)
 {
     g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)size);
-    Generator generator = {model, recipe, sizes, recipe->size ? recipe->size : size, random};
+    Generator generator = {model, program, recipe, sizes, recipe->size ? recipe->size : size,
+                           random};
     choose_sizes(&generator, given);
     g_autoptr(GPtrArray) sample = ow_tensor_array_new(ow_model_count_inputs(model));
     for (size_t i = 0; i < sample->len; i++) {
@@ -353,7 +360,7 @@ static GPtrArray *find_sample(const OwModel *model, const OwProgram *program, in
         if ((loops && !recipe->tame) || (best && recipe->size))
             continue;
         g_autoptr(GError) fault = NULL;
-        g_autoptr(GPtrArray) sample = make_sample(model, recipe, size, given, &fault);
+        g_autoptr(GPtrArray) sample = make_sample(model, program, recipe, size, given, &fault);
         bool finite = false;
         const bool runs = sample && try_sample(model, program, sample, loops, &finite, &fault);
         if (finite)

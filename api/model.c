@@ -17,6 +17,21 @@ static void origin_free(void *data)
     g_free(origin);
 }
 
+/* Backends and exporters bring their own rules, so these would be ignored. */
+static bool refuse_target_rules(const OwRuleSet *rules, OwError **error)
+{
+    const GPtrArray *all = ow_rule_set_get_rules(rules);
+    for (size_t i = 0; i < all->len; i++) {
+        const OwRule *rule = all->pdata[i];
+        if (rule->phase == OW_PHASE_TARGET && !rule->disabled)
+            return ow_fail(error, OW_ERROR_ARGUMENT,
+                           "rule '%s' has the phase 'target', which is for a backend's own rules; "
+                           "give it the phase 'simplify' or 'sparsify'",
+                           rule->name);
+    }
+    return true;
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwOrigin, origin_free)
 
 typedef struct Importer {
@@ -44,7 +59,8 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
     origin->path = g_strdup(path);
     origin->imports = g_array_new(FALSE, FALSE, sizeof(OwImport));
     origin->rules = options.rules ? ow_rule_set_ref(options.rules) : ow_rule_set_new_shipped(error);
-    if (!origin->rules || !ow_listener_begin_pass(&listener, "import", error))
+    if (!origin->rules || !refuse_target_rules(origin->rules, error) ||
+        !ow_listener_begin_pass(&listener, "import", error))
         return NULL;
 
     const OwLoadOptions loading = {

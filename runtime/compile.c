@@ -195,6 +195,13 @@ const OwModel *ow_program_get_model(const OwProgram *program)
     return program->model;
 }
 
+bool ow_program_check_size(const OwProgram *program, const OwType *type, OwError **error)
+{
+    const OwHost host = {.max_bytes = program->max_memory};
+    return ow_host_check_size(&host, (uint64_t)ow_type_count(type), ow_dtype_size(type->dtype),
+                              error);
+}
+
 size_t ow_program_get_thread_count(const OwProgram *program)
 {
     return program->n_threads;

@@ -24,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwProgram, ow_program_free)
 
 /* The copy that runs, after the backends' rules. */
 const OwModel *ow_program_get_model(const OwProgram *program);
+/* Fails if a dense value of that shape is over the memory limit. */
+bool ow_program_check_size(const OwProgram *program, const OwType *type, OwError **error);
 
 /* A runner's other functions are public. Its inputs must be canonical. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRunner, ow_runner_free)
