@@ -246,8 +246,8 @@ bool ow_onnx_write_main_graph(OnnxWriter *writer, OwDraft *graph, OwError **erro
     const OwModel *model = writer->model;
     if (!write_inputs(writer, graph, error))
         return false;
-    g_autofree const char **names = g_new(const char *, model->output_names->len);
-    for (size_t i = 0; i < model->output_names->len; i++) {
+    g_autofree const char **names = g_new0(const char *, model->graph->results->n_in);
+    for (size_t i = 0; i < model->graph->results->n_in; i++) {
         const char *wanted = first_given(model->output_names->pdata[i], "output");
         const OwValue *value = model->graph->results->in[i];
         const bool is_that_input = g_strcmp0(writer->names[value->id], wanted) == 0;

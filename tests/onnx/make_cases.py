@@ -18,6 +18,7 @@ from onnx.reference import ReferenceEvaluator
 
 FOLDER = Path(__file__).resolve().parent.parent / "data" / "onnx"
 rng = np.random.default_rng(0)
+Named = dict[str, Any]
 
 
 def floats(*shape: int) -> np.ndarray:
@@ -172,7 +173,7 @@ def machine_learning() -> None:
 
 
 def quantised() -> None:
-    q = {"x": codes(2, 3, 4), "s": f32(0.021), "z": u8(120), "t": f32(0.037), "o": u8(101)}
+    q: Named = {"x": codes(2, 3, 4), "s": f32(0.021), "z": u8(120), "t": f32(0.037), "o": u8(101)}
     case("qlinear_elementwise", 17, """
         y1 = ms.QLinearAdd(x, s, z, x, t, o, t, z)  y2 = ms.QLinearMul(x, s, z, x, t, o, t, z)
         y3 = ms.QLinearSigmoid(x, s, z, s, o)  y4 = ms.QLinearLeakyRelu<alpha=0.3>(x, s, z, t, o)
@@ -197,7 +198,7 @@ def quantised() -> None:
 
 
 def attention() -> None:
-    heads = {"xq": floats(2, 4, 2, 2), "xk": floats(2, 2, 3, 2), "xv": floats(2, 2, 3, 1)}
+    heads: Named = {"xq": floats(2, 4, 2, 2), "xk": floats(2, 2, 3, 2), "xv": floats(2, 2, 3, 1)}
     case("attention", 25, """
         y1 = Attention(xq, xk, xv)  y2 = Attention<is_causal=1, scale=0.3>(xq, xk, xv, xshort)
         y3, y4, y5, y6 = Attention<is_causal=1, softcap=0.5, qk_matmul_output_mode=2>(xq, xk, xv, xbias, xk, xv)
@@ -206,12 +207,12 @@ def attention() -> None:
         y9 = Attention<q_num_heads=2, kv_num_heads=1>(x, x2, x2)""", reference=True, **heads,
          xshort=np.array([[False, True], [True, True]]), xbias=floats(2, 6), xlengths=i64([1, 3]),
          x=floats(1, 3, 4), x2=floats(1, 2, 2))
-    angles = {"c": floats(6, 2), "s": floats(6, 2)}
+    angles: Named = {"c": floats(6, 2), "s": floats(6, 2)}
     case("rotary", 23, """
         y1 = RotaryEmbedding(x, c, s, xat)  y2 = RotaryEmbedding<interleaved=1, num_heads=2, rotary_embedding_dim=4>(x2, c, s, xat)
         y3 = ms.RotaryEmbedding(x, xat, c, s)  y4 = ms.RotaryEmbedding<interleaved=1>(x2, xfirst, c, s)""",
          x=floats(1, 2, 3, 4), x2=floats(1, 3, 12), xat=i64([[5, 0, 2]]), xfirst=i64([2]), **angles)
-    masks = {"xlengths": i32([2, 3]), "xmask": i32([[1, 0, 1], [1, 1, 1]])}
+    masks: Named = {"xlengths": i32([2, 3]), "xmask": i32([[1, 0, 1], [1, 1, 1]])}
     case("ms_attention", 17, """
         y1 = ms.Attention<num_heads=2>(x, w, b, xlengths)  y2 = ms.Attention<num_heads=2, scale=0.4>(x, w, b, xmask, , xbias)
         y3, y4 = ms.Attention<num_heads=2, unidirectional=1>(x, w, b, , xpast)
@@ -231,7 +232,7 @@ def attention() -> None:
 
 
 def fusions() -> None:
-    norm = {"x": floats(2, 3, 4), "g": floats(4), "b": floats(4)}
+    norm: Named = {"x": floats(2, 3, 4), "g": floats(4), "b": floats(4)}
     case("ms_normalization", 17, """
         y1, , , y2 = ms.SkipLayerNormalization(x, x, g, b, b)  y3, , , y4 = ms.SkipSimplifiedLayerNormalization(x, x, g, b)
         y5 = SimplifiedLayerNormalization(x, g)
