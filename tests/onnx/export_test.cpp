@@ -212,11 +212,11 @@ TEST_F(OnnxFile, KeepsOpaqueNodesAndMetadata)
         graph(x: f32[n,2]) {
             t: f32[?,?] = com.acme.Foo.Bar(x, _, x, a=1, b=0.5, c="s", d=[1,2], e=[0.5], f=["u"], g=f32[1]{2}) @foo;
             return y = Relu(t) })");
-    for (const char *part : {"author=\"me\"", "onnx.key.onnx.note=\"mine\"",
-                             "onnx.doc_string=\"doc\"", "onnx.opset.com.acme=\"3\"",
-                             "t: dense<f32>[?,?] = com.acme.Foo.Bar(x, _, x, a=1, b=0.5, "
-                             "c=\"s\", d=[1, 2], e=[0.5], f=[\"u\"], g=f32[1]{2}) @foo"})
+    for (const char *part : {R"(author="me")", R"(onnx.key.onnx.note="mine")",
+                             R"(onnx.doc_string="doc")", R"(onnx.opset.com.acme="3")"})
         EXPECT_THAT(text, HasSubstr(part));
+    EXPECT_THAT(text, HasSubstr(R"(t: dense<f32>[?,?] = com.acme.Foo.Bar(x, _, x, a=1, b=0.5, )"
+                                R"(c="s", d=[1, 2], e=[0.5], f=["u"], g=f32[1]{2}) @foo)"));
     EXPECT_THAT(read_text(path), Not(HasSubstr("com.acme.Foo")));
 }
 
