@@ -77,8 +77,8 @@ static bool run_structural(MsReader *reader, const char *op, const MsItem *input
         *result = make_closure(reader, inputs, error);
     else if (inputs->count == 3 && strcmp(op, "Switch") == 0)
         *result = ow_ms_compound(reader, MS_CHOICE, inputs->items, inputs->count, error);
-    else if (inputs->count == 2 && g_strv_contains(item_getters, op) && first->kind == MS_TUPLE &&
-             inputs->items[1]->kind == MS_NUMBER)
+    else if (first && inputs->count == 2 && g_strv_contains(item_getters, op) &&
+             first->kind == MS_TUPLE && inputs->items[1]->kind == MS_NUMBER)
         *result = get_item(first, inputs->items[1]->integer, error);
     else if (first && g_str_has_prefix(op, "C") && strstr(op, "TensorGet")) {
         size_t i = 0;

@@ -52,7 +52,7 @@ OwValue *ow_mx_get_variable(MxReader *reader, const char *name, json_object *nod
 
 /* Builds a symbol in `graph`, and gives its heads. Its variables, in order, are `arguments`; if
  * that is NULL they are weights and inputs. */
-GPtrArray *ow_mx_build_symbol(MxReader *reader, json_object *symbol, OwGraph *graph,
+GPtrArray *ow_mx_build_symbol(MxReader *reader, json_object *json, OwGraph *graph,
                               const GPtrArray *arguments, OwError **error);
 
 /* control.c */

@@ -42,7 +42,7 @@ typedef struct OvNet {
 const xmlNode *ow_ov_child(const xmlNode *element, const char *name);
 const xmlNode *ow_ov_next(const xmlNode *element);
 #define OV_FOR_CHILDREN(child, element, name)                                                      \
-    for (const xmlNode *child = ow_ov_child(element, name); (child); (child) = ow_ov_next(child))
+    for (const xmlNode *(child) = ow_ov_child(element, name); (child); (child) = ow_ov_next(child))
 
 /* NULL if absent. It lasts as long as the document. */
 const char *ow_ov_text(const xmlNode *element, const char *attribute);

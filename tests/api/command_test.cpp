@@ -100,7 +100,9 @@ std::map<string, std::set<string>> list_lowered(const OwFrontend *frontend)
         // The others are older forms of the table's operators, or the importer's own parts of Scan.
         const bool is_new =
             domain != "onnx" || !(ow_op_find(name.c_str()) || name.starts_with("Scan"));
-        if (dot != string::npos && is_new)
+        const bool is_helper =
+            domain.starts_with("mx.") || domain.starts_with("ov.") || domain.starts_with("tf.");
+        if (dot != string::npos && is_new && !is_helper)
             domains[domain].insert(name);
     }
     return domains;
