@@ -1,6 +1,8 @@
 /* Binding the user's tensors to a model's inputs. */
 #include "api/common.h"
+#include "frontends/names.h"
 #include "frontends/tensors/tensors.h"
+#include "ir/sparse.h"
 
 #include <math.h>
 
@@ -45,18 +47,82 @@ static OwTensor *convert_elements(OwTensor *tensor, OwDtype dtype, OwError **err
     return ow_tensor_new_from_view(&view, buffer, tensor->indptr_owner, tensor->indices_owner);
 }
 
-bool ow_model_bind_input(const OwModel *model, const char *name, OwTensor *tensor,
-                         OwTensor **sample, OwError **error)
+static bool bind(const OwValue *input, OwTensor *tensor, OwTensor **sample, OwError **error)
 {
-    const OwValue *input = ow_model_require_input(model, name, error);
-    if (!input)
-        return false;
     if (sample[input->index])
         return ow_fail(error, OW_ERROR_ARGUMENT, "input '%s' is given twice", input->name);
     sample[input->index] = convert_elements(tensor, input->fact.type.dtype, error);
     if (!sample[input->index])
         g_prefix_error(error, "input '%s': ", input->name);
     return sample[input->index] != NULL;
+}
+
+enum { INDICES, VALUES, SHAPE, N_PARTS };
+
+static bool can_be_part(const OwValue *input, int part)
+{
+    const OwType *type = &input->fact.type;
+    return !ow_type_is_sparse(type) && type->rank == (part == INDICES ? 2 : 1) &&
+           (part == VALUES || type->dtype == OW_I64 || type->dtype == OW_I32);
+}
+
+/* TensorFlow makes three inputs of a sparse argument, and names them in one of these ways. */
+static bool find_parts(const OwModel *model, const char *name, const OwValue **parts)
+{
+    static const char *const suffixes[][N_PARTS] = {
+        {"", "_1", "_2"},
+        {"/indices", "/values", "/shape"},
+        {"_indices", "_values", "_shape"},
+        {"_indices", "_values", "_dense_shape"},
+        {".indices", ".values", ".shape"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        int found = 0;
+        for (int part = 0; part < N_PARTS; part++) {
+            g_autofree char *whole = g_strconcat(name, suffixes[i][part], NULL);
+            parts[part] = ow_model_find_input(model, whole, NULL);
+            found += parts[part] && can_be_part(parts[part], part);
+        }
+        if (found == N_PARTS)
+            return true;
+    }
+    return false;
+}
+
+static bool bind_parts(const OwValue *const *parts, OwTensor *tensor, OwTensor **sample,
+                       OwError **error)
+{
+    g_autoptr(OwTensor) coo = ow_tensor_convert(tensor, OW_COO, NULL, error);
+    if (!coo)
+        return false;
+    const OwView *view = &coo->view;
+    const int rank = view->type.rank;
+    const OwType table = ow_type_dense(OW_I64, 2, (OwDim[]){view->count, rank});
+    g_autoptr(OwTensor) indices = ow_tensor_new(&table, 0, NULL, error);
+    if (!indices)
+        return false;
+    for (int64_t i = 0; i < view->count; i++)
+        for (int a = 0; a < rank; a++)
+            ow_store_int(OW_I64, indices->view.data, i * rank + a,
+                         ow_index_get(view->indices, a * view->count + i));
+    const OwView stored = {.type = ow_type_dense(view->type.dtype, 1, &view->count),
+                           .count = view->count,
+                           .data = view->data};
+    g_autoptr(OwTensor) values = ow_tensor_new_from_view(&stored, coo->data_owner, NULL, NULL);
+    g_autoptr(OwTensor) shape = ow_tensor_new_ints(view->type.dims, (size_t)rank);
+    return bind(parts[INDICES], indices, sample, error) &&
+           bind(parts[VALUES], values, sample, error) && bind(parts[SHAPE], shape, sample, error);
+}
+
+bool ow_model_bind_input(const OwModel *model, const char *name, OwTensor *tensor,
+                         OwTensor **sample, OwError **error)
+{
+    const OwType *type = &tensor->view.type;
+    const OwValue *parts[N_PARTS];
+    if (ow_type_is_sparse(type) && type->fill == 0 && find_parts(model, name, parts))
+        return bind_parts(parts, tensor, sample, error);
+    const OwValue *input = ow_model_require_input(model, name, error);
+    return input && bind(input, tensor, sample, error);
 }
 
 bool ow_model_bind_file(const OwModel *model, const char *path, OwTensor **sample, OwError **error)

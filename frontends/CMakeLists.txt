@@ -1,1 +1,1 @@
-ow_add_layer(frontends LIBRARIES PkgConfig::JSON_C PkgConfig::LIBZIP PkgConfig::ZLIB)
+ow_add_layer(frontends LIBRARIES PkgConfig::JSON_C PkgConfig::LIBZIP PkgConfig::SNAPPY PkgConfig::ZLIB)

@@ -6,13 +6,16 @@
 #include "frontends/onnx/onnx.h"
 #include "frontends/openvino/openvino.h"
 #include "frontends/ow/ow.h"
+#include "frontends/tensorflow/tensorflow.h"
 #include "frontends/tflite/tflite.h"
 
 #include <string.h>
 
+/* TensorFlow comes before ONNX, which a SavedModel starts like. */
 const OwFrontend *const ow_frontends[] = {
-    &ow_frontend_ow,       &ow_frontend_mindir, &ow_frontend_tflite, &ow_frontend_onnx,
-    &ow_frontend_openvino, &ow_frontend_mxnet,  &ow_frontend_owt,    NULL,
+    &ow_frontend_ow,         &ow_frontend_mindir, &ow_frontend_tflite,
+    &ow_frontend_tensorflow, &ow_frontend_onnx,   &ow_frontend_openvino,
+    &ow_frontend_mxnet,      &ow_frontend_owt,    NULL,
 };
 
 #define TENSORS "tensors, not a model; give it as an input, or to inspect or convert"
@@ -38,7 +41,6 @@ static const struct {
     {0, MAGIC("\x80\3"), "a Python pickle, which openwork never runs" EXPORT_IT},
     {0, MAGIC("\x80\4"), "a Python pickle, which openwork never runs" EXPORT_IT},
     {0, MAGIC("\x80\5"), "a Python pickle, which openwork never runs" EXPORT_IT},
-    {0, MAGIC("\x89HDF"), "an HDF5 file, which openwork does not read" EXPORT_IT},
     {0, MAGIC("GGUF"), "a GGUF file, which openwork does not read" EXPORT_IT},
     {4, MAGIC("ORTM"), "in ONNX Runtime's own format; give the .onnx that it was made from"},
     {0, MAGIC("\x1f\x8b"), "compressed with gzip; unpack it first"},
@@ -60,6 +62,9 @@ bool ow_is_lfs_pointer(GBytes *bytes)
 /* What a file that no frontend recognises is, or NULL. */
 static const char *identify(const OwSource *source)
 {
+    const char *saved_by_tensorflow = ow_tf_identify(source);
+    if (saved_by_tensorflow)
+        return saved_by_tensorflow;
     if (!source->bytes)
         return "a folder; name the model file in it";
     if (g_bytes_get_size(source->bytes) == 0)
