@@ -154,9 +154,13 @@ static bool identify_custom(TfliteNode *node, OwTable code, OwError **error)
 {
     g_autofree char *name = ow_table_dup_text(code, CODE_CUSTOM, "a custom operator's name");
     node->op = g_strconcat(TFLITE_PREFIX "custom.", name, NULL);
-    node->traits = RAW;
+    /* Quantised detectors end in this one, which takes their codes for the numbers. */
+    node->traits = g_str_equal(name, "TFLite_Detection_PostProcess") ? 0 : RAW;
     const Option bytes = LIST("options", OW_U8);
-    return read_list(node->table, OPERATOR_CUSTOM_OPTIONS, &bytes, &node->attrs, error);
+    const OwVector options =
+        ow_table_get_vector(node->table, OPERATOR_CUSTOM_OPTIONS, OW_U8, bytes.name);
+    return ow_tflite_read_custom_options(ow_vector_get_bytes(options), &node->attrs) ||
+           read_list(node->table, OPERATOR_CUSTOM_OPTIONS, &bytes, &node->attrs, error);
 }
 
 static TfliteBuild find_builder(int64_t builtin)

@@ -65,6 +65,11 @@ struct TfliteNode {
 /* Sets `op`, `traits`, `build` and `attrs`. */
 bool ow_tflite_identify(TfliteNode *node, OwError **error);
 
+/* custom.c */
+
+/* Fills the empty `attrs`, if the options are a map of numbers. */
+bool ow_tflite_read_custom_options(OwReader bytes, OwAttrs *attrs);
+
 /* control.c */
 
 bool ow_tflite_build_if(TfliteNode *node, OwError **error);

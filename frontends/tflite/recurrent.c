@@ -45,6 +45,8 @@ static const Layer layers[] = {
 /* False if the node is not of the form that the layer describes. */
 static bool bind_node(OwRewrite *rewrite, const Layer *layer, const OwNode *node)
 {
+    if (node->n_in == 0 || !node->in[0] || node->in[0]->fact.type.rank != 3)
+        return false;
     size_t i = 0;
     for (; i < MAX_INPUTS && layer->inputs[i]; i++) {
         g_autofree char *name = g_strdelimit(g_strdup(layer->inputs[i]), "?", '\0');
@@ -60,8 +62,7 @@ static bool bind_node(OwRewrite *rewrite, const Layer *layer, const OwNode *node
         else
             ow_rewrite_bind_int(rewrite, attr->name, ow_attrs_get_int(&node->attrs, attr->name));
     }
-    return node->n_in <= i && node->n_out == 1 && node->attrs.count == layer->n_attrs &&
-           node->in[0]->fact.type.rank == 3;
+    return node->n_in <= i && node->n_out == 1 && node->attrs.count == layer->n_attrs;
 }
 
 static OwValue *define(OwRewrite *rewrite, OwGraph *graph, Step step, OwError **error)

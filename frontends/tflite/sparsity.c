@@ -22,7 +22,8 @@ typedef struct Level {
 
 typedef struct Tree {
     size_t n_levels;
-    Level levels[MAX_LEVELS];
+    Level levels[MAX_LEVELS]; /* By dimension. */
+    size_t order[MAX_LEVELS]; /* The dimensions, from the root down. */
 } Tree;
 
 static OwVector get_index_vector(OwTable level, size_t slot, const char *name)
@@ -34,8 +35,8 @@ static OwVector get_index_vector(OwTable level, size_t slot, const char *name)
     return ow_table_get_vector(ow_table_get_table(level, slot + 1, name), 0, dtypes[kind], name);
 }
 
-/* Sets `walked[d]` to the level that walks dimension d: an axis, or past those a block's inside. */
-static bool read_levels(OwTable sparsity, size_t count, Tree *tree, Level **walked, OwError **error)
+/* Each level walks one dimension: an axis, or past those the inside of a block. */
+static bool read_levels(OwTable sparsity, size_t count, Tree *tree, OwError **error)
 {
     const OwVector order = ow_table_get_vector(sparsity, SPARSITY_ORDER, OW_I32, "a level");
     const OwVector levels = ow_table_get_tables(sparsity, SPARSITY_LEVELS, "a level");
@@ -43,21 +44,24 @@ static bool read_levels(OwTable sparsity, size_t count, Tree *tree, Level **walk
         return fail_damaged(error, "it has %zu levels in an order of %zu, but needs %zu",
                             levels.count, order.count, count);
     tree->n_levels = count;
+    bool seen[MAX_LEVELS] = {0};
     for (size_t l = 0; l < count; l++) {
         const OwTable table = ow_vector_get_table(levels, l);
         const int64_t dimension = ow_vector_get_int(order, l);
         const int64_t format = ow_table_get_int(table, LEVEL_FORMAT, OW_U8);
-        if ((uint64_t)dimension >= count || walked[dimension])
+        if ((uint64_t)dimension >= count || seen[dimension])
             return fail_damaged(error, "its traversal order has a stray %" PRId64, dimension);
         if (format > 1)
             return fail_damaged(error, "level %zu has the unknown format %" PRId64, l, format);
-        walked[dimension] = &tree->levels[l];
-        tree->levels[l] = (Level){.axis = (int)dimension,
-                                  .extent = ow_table_get_int(table, LEVEL_SIZE, OW_I32),
-                                  .step = 1,
-                                  .is_compressed = format == 1,
-                                  .segments = get_index_vector(table, LEVEL_SEGMENTS, "a segment"),
-                                  .indices = get_index_vector(table, LEVEL_INDICES, "an entry")};
+        seen[dimension] = true;
+        tree->order[l] = (size_t)dimension;
+        tree->levels[dimension] =
+            (Level){.axis = (int)dimension,
+                    .extent = ow_table_get_int(table, LEVEL_SIZE, OW_I32),
+                    .step = 1,
+                    .is_compressed = format == 1,
+                    .segments = get_index_vector(table, LEVEL_SEGMENTS, "a segment"),
+                    .indices = get_index_vector(table, LEVEL_INDICES, "an entry")};
     }
     return true;
 }
@@ -69,25 +73,26 @@ static bool read_tree(OwTable sparsity, const OwType *type, Tree *tree, OwError 
     if (rank == 0 || blocked.count > rank)
         return fail_damaged(error, "it is sparse with %zu axes, %zu of them in blocks", rank,
                             blocked.count);
-    Level *walked[MAX_LEVELS] = {0};
-    if (!read_levels(sparsity, rank + blocked.count, tree, walked, error))
+    Level *levels = tree->levels;
+    if (!read_levels(sparsity, rank + blocked.count, tree, error))
         return false;
+    int64_t blocks[OW_MAX_RANK] = {0};
     for (size_t b = 0; b < blocked.count; b++) {
-        const int64_t axis = ow_vector_get_int(blocked, b), size = walked[rank + b]->extent;
-        if ((uint64_t)axis >= rank || walked[axis]->step != 1 || size < 1 ||
-            type->dims[axis] % size != 0)
+        const int64_t axis = ow_vector_get_int(blocked, b), size = levels[rank + b].extent;
+        if ((uint64_t)axis >= rank || blocks[axis] != 0 || size < 1 || type->dims[axis] % size != 0)
             return fail_damaged(error, "blocks of %" PRId64 " do not fit axis %" PRId64, size,
                                 axis);
-        walked[rank + b]->axis = (int)axis;
-        walked[axis]->step = size;
+        levels[rank + b].axis = (int)axis;
+        blocks[axis] = size;
     }
     for (size_t a = 0; a < rank; a++) {
-        const int64_t extent = type->dims[a] / walked[a]->step;
-        if (!walked[a]->is_compressed && walked[a]->extent != extent)
+        levels[a].step = MAX(blocks[a], 1);
+        const int64_t extent = type->dims[a] / levels[a].step;
+        if (!levels[a].is_compressed && levels[a].extent != extent)
             return fail_damaged(error,
                                 "the level of axis %zu has the size %" PRId64 ", not %" PRId64, a,
-                                walked[a]->extent, extent);
-        walked[a]->extent = extent;
+                                levels[a].extent, extent);
+        levels[a].extent = extent;
     }
     return true;
 }
@@ -109,7 +114,8 @@ static bool check_segments(const Level *level, uint64_t n_parents, OwError **err
 static bool check_tree(const Tree *tree, int64_t n_values, OwError **error)
 {
     uint64_t places = 1;
-    for (const Level *level = tree->levels; level < tree->levels + tree->n_levels; level++) {
+    for (size_t l = 0; l < tree->n_levels; l++) {
+        const Level *level = &tree->levels[tree->order[l]];
         if (level->is_compressed && !check_segments(level, places, error))
             return false;
         if (level->is_compressed)
@@ -127,7 +133,7 @@ static bool check_tree(const Tree *tree, int64_t n_values, OwError **error)
 static bool locate(Tree *tree, int64_t place, int64_t *coords, int64_t stride, OwError **error)
 {
     for (size_t l = tree->n_levels; l-- > 0;) {
-        Level *level = &tree->levels[l];
+        Level *level = &tree->levels[tree->order[l]];
         int64_t own = 0;
         if (level->is_compressed) {
             own = ow_vector_get_int(level->indices, (size_t)place);
@@ -153,7 +159,7 @@ OwTensor *ow_tflite_read_sparse(OwTable sparsity, const OwType *type, const OwTe
     const int64_t count = values->view.count;
     OwType stored = *type;
     stored.format = type->rank == 2 ? OW_CSR : OW_COO;
-    Tree tree;
+    Tree tree = {0};
     ow_flat_spend(sparsity.flat, (uint64_t)count);
     if (!read_tree(sparsity, type, &tree, error) || !check_tree(&tree, count, error) ||
         !ow_flat_check(sparsity.flat, error) || !ow_check_sparse_claim(&stored, count, error))

@@ -123,6 +123,34 @@
     </emit>
   </rule>
 
+  <function name="first_of(x, chosen, most)">
+    rest = shape(x)[1:];
+    reshaped(Pad(Gather(x, chosen), [0, most - Shape(chosen)], _, [0]), [1, most, rest...])
+  </function>
+
+  <rule name="tflite-detection" doc="Decodes an SSD's boxes, and keeps the best of those that overlap, whatever their classes.">
+    <match>
+      tflite.custom.TFLite_Detection_PostProcess(
+        codes: [1, _, _], logits: [1, _, c], anchors: [_, 4], max_detections=most, max_classes_per_detection=1,
+        detections_per_class=unused?, use_regular_nms=regular?, nms_score_threshold=least, nms_iou_threshold=overlap,
+        num_classes=n, y_scale=sy, x_scale=sx, h_scale=sh, w_scale=sw)
+    </match>
+    <where>default(regular, 0) == 0 and c - n in [0, 1]</where>
+    <emit>
+      t = Slice(Gather(codes, 0), [0], [4], [1]) / const([sy, sx, sh, sw], f32);
+      sizes = Slice(anchors, [2], [4], [1]);
+      centres = Slice(t, [0], [2], [1]) * sizes + Slice(anchors, [0], [2], [1]);
+      halves = 0.5 * Exp(Slice(t, [2], [4], [1])) * sizes;
+      boxes = Concat(centres - halves, centres + halves, axis=1);
+      classes = Slice(Gather(logits, 0), [c - n], [c], [1]);
+      scores = ReduceMax(classes, [1], keepdims=0);
+      ranks = Unsqueeze(Where(GreaterOrEqual(scores, least), scores, like(-inf, scores)), [0, 1]);
+      chosen = Gather(NonMaxSuppression(Unsqueeze(boxes, [0]), ranks, [most], overlap, -inf), 2, axis=1);
+      first_of(boxes, chosen, most), first_of(Cast(ArgMax(classes, axis=1, keepdims=0), to=f32), chosen, most),
+      first_of(scores, chosen, most), Cast(Shape(chosen), to=f32)
+    </emit>
+  </rule>
+
   <!-- For the rules "tflite-rnn" and "tflite-lstm", which are in C. An LSTM's gates are input, forget,
        cell and output. Without weights of its own, the first is one less the second. -->
 

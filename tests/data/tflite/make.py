@@ -10,6 +10,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from flatbuffers import flexbuffers
 
 HERE = Path(__file__).resolve().parent
 RNG = np.random.default_rng(8)
@@ -107,13 +108,16 @@ class Graph:
         self, op: str, *inputs: Any, out: str = "f", grid: Grid | None = None, kind: str = "", **options: Any
     ) -> list[Tensor]:
         """Adds an operator with a result for each letter of `out`. Those of the main graph are outputs."""
-        code = getattr(schema.BuiltinOperator, op)
+        code = getattr(schema.BuiltinOperator, op, schema.BuiltinOperator.CUSTOM)
+        custom = op if code == schema.BuiltinOperator.CUSTOM else None
         self.model.operatorCodes.append(
-            schema.OperatorCodeT(min(code, 127), None, 2 if op == "BROADCAST_TO" else 1, code)
+            schema.OperatorCodeT(min(code, 127), custom, 2 if op == "BROADCAST_TO" else 1, code)
         )
         results = [self.tensor(f"{op.lower()}_", dtype, [], grid) for dtype in out]
         node = schema.OperatorT(len(self.model.operatorCodes) - 1, [self.operand(x) for x in inputs], results)
-        if options or kind:
+        if custom:
+            node.customOptions = np.frombuffer(flexbuffers.Dumps(options), "B")
+        elif options or kind:
             kind = (kind or op.title().replace("_", "")) + "Options"
             node.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
             node.builtinOptions = getattr(schema, f"{kind}T")(**options)
@@ -282,6 +286,11 @@ def layers(g: Graph) -> None:
     g.op("BATCH_MATMUL", v, normal(3, 5), kind="BatchMatMul", adjX=True, adjY=True)
     boxes = np.array([[0, 0, 2, 2], [0, 0, 2, 1.9], [3, 3, 4, 4], [5, 5, 6, 6]], "f")
     g.ops("NON_MAX_SUPPRESSION_V4", g.input(boxes), [0.5, 0.9, 0.7, 0.1], 3, 0.5, 0.2, out="ii")
+    found = g.input(normal(1, 6, 4)), g.input(codes(1, 6, 4).view("B"), (1 / 256, 0, 0))
+    anchors = np.array([[0.5, 0.5, 1, 1]] * 3 + [[2, 2, 0.5, 1], [2, 2.1, 0.5, 1], [5, 1, 2, 2]], "f")
+    limits = {"max_detections": 3, "max_classes_per_detection": 1, "nms_score_threshold": 0.1, "nms_iou_threshold": 0.3}
+    scales = {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
+    g.ops("TFLite_Detection_PostProcess", *found, anchors, out="ffff", num_classes=3, **limits, **scales)
 
 
 def lstm(g: Graph, x: Tensor, batch: int, *features: str, **options: Any) -> None:
