@@ -213,6 +213,64 @@ static bool split_nodes(OwModel *model, const OwExportOptions *options, OwError 
     return true;
 }
 
+/* Makes `result` dense, and has its readers take the entries from that. */
+static bool densify_result(OwValue *result, OwError **error)
+{
+    const OwType type = result->fact.type;
+    if (type.fill != 0)
+        return ow_fail(error, OW_ERROR_UNSUPPORTED,
+                       "%s cannot be written as ONNX: it has a sparse result whose fill is not 0",
+                       result->producer->op->name);
+    const OwType dense = ow_type_dense(type.dtype, type.rank, type.dims);
+    ow_value_set_type(result, &dense);
+    g_auto(OwAttrs) attrs = {0};
+    ow_attrs_set_string(&attrs, "format",
+                        ow_format_name(type.format == OW_BSR ? OW_CSR : type.format));
+    OwValue *entries =
+        ow_graph_add_op(result->graph, OW_OP_SPARSE_FROM_DENSE, &result, 1, &attrs, error);
+    if (entries)
+        ow_value_replace(result, entries);
+    return entries != NULL;
+}
+
+/* The node becomes opaque, since its declaration asks for the sparse formats. */
+static bool densify_foreign_node(OwNode *node, const OwExportOptions *options, OwError **error)
+{
+    OwOp *opaque = ow_model_alloc(node->graph->model, sizeof *opaque);
+    *opaque = *node->op;
+    opaque->infer = NULL;
+    node->op = opaque;
+    bool densified = false;
+    for (size_t i = 0; i < node->n_in; i++) {
+        if (!is_sparse(node->in[i]))
+            continue;
+        densified |= !node->in[i]->fact.constant;
+        ow_node_set_input(node, i, ow_value_to_dense(node->in[i]));
+    }
+    for (size_t i = 0; i < node->n_out; i++) {
+        densified |= is_sparse(node->out[i]);
+        if (is_sparse(node->out[i]) && !densify_result(node->out[i], error))
+            return false;
+    }
+    if (densified) {
+        g_autofree char *place = ow_node_describe(node);
+        ow_export_note(options, "%s takes and gives dense values, as every node of ONNX does",
+                       place);
+    }
+    return true;
+}
+
+static bool densify_foreign_nodes(OwModel *model, const OwExportOptions *options, OwError **error)
+{
+    g_autoptr(GPtrArray) nodes = ow_graph_list_live(model->graph, error);
+    for (size_t i = 0; nodes && i < nodes->len; i++) {
+        OwNode *node = nodes->pdata[i];
+        if (node->op->id == OW_OP_FOREIGN && !densify_foreign_node(node, options, error))
+            return false;
+    }
+    return nodes != NULL;
+}
+
 static void densify_outputs(OwModel *model, const OwExportOptions *options)
 {
     OwNode *results = model->graph->results;
@@ -231,8 +289,9 @@ OwModel *ow_onnx_lower(const OwModel *model, const OwExportOptions *options, OwE
     g_autoptr(OwRuleSet) rules = ow_rule_set_new();
     densify_outputs(copy, options);
     if (!ow_rule_set_add_shipped(rules, "export/onnx", error) || !ow_model_tidy(copy, error) ||
-        !split_nodes(copy, options, error) || !split_inputs(copy, options, error) ||
-        !ow_model_tidy(copy, error) || !ow_model_infer(copy, error) ||
+        !split_nodes(copy, options, error) || !densify_foreign_nodes(copy, options, error) ||
+        !split_inputs(copy, options, error) || !ow_model_tidy(copy, error) ||
+        !ow_model_infer(copy, error) ||
         !ow_rewrite(copy, rules, &(OwRewriteOptions){.phase = OW_PHASE_TARGET}, NULL, error))
         return NULL;
     return g_steal_pointer(&copy);

@@ -205,6 +205,14 @@ TEST_F(OnnxFile, RefusesWhatOnnxCannotSay)
     EXPECT_FALSE(std::filesystem::exists(path));
 }
 
+TEST_F(OnnxFile, GivesForeignOperatorsDenseValues)
+{
+    const std::string text = save(R"(graph(a: csr<f32>[n,n], x: f32[n,2]) {
+        s: csr<f32>[n,n] = com.acme.Square(a); return y = sparse.MatMul(s, x) })");
+    EXPECT_THAT(text, HasSubstr("s: dense<f32>[?,?] = com.acme.Square("));
+    EXPECT_THAT(text, HasSubstr("NonZero"));
+}
+
 TEST_F(OnnxFile, KeepsOpaqueNodesAndMetadata)
 {
     const std::string text = save(R"(
