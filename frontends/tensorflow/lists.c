@@ -23,6 +23,7 @@ typedef struct Written {
     const OwNode *loop;
     size_t index;
     const ListKind *kind;
+    const OwNode *make, *first_write; /* The second is before the loop, as in tf.scan, or NULL. */
     const OwValue *item;
     bool joined;
 } Written;
@@ -39,15 +40,22 @@ static bool find_written(Written *list)
     const OwValue *before = body->arguments->pdata[2 + list->index];
     const OwValue *after = body->results->in[1 + list->index];
     const ListKind *kind = list->kind;
-    if (!is_made_by(list->loop->in[2 + list->index], kind->make, kind->length_input) ||
-        !is_made_by(after, kind->write, MAX(kind->list_input, ITEM_INPUT)) ||
-        after->graph != body || after->producer->in[kind->list_input] != before ||
-        before->n_uses != 1 || after->n_uses != 1)
+    const size_t last_input = MAX(kind->list_input, ITEM_INPUT);
+    const OwValue *start = list->loop->in[2 + list->index];
+    if (is_made_by(start, kind->write, last_input)) {
+        list->first_write = start->producer;
+        start = start->producer->in[kind->list_input];
+    }
+    list->make = start->producer;
+    if (!is_made_by(start, kind->make, kind->length_input) ||
+        !is_made_by(after, kind->write, last_input) || after->graph != body ||
+        after->producer->in[kind->list_input] != before || before->n_uses != 1 ||
+        after->n_uses != 1)
         return false;
     list->item = after->producer->in[ITEM_INPUT];
     const OwType *type = &list->item->fact.type;
     const OwValue *result = list->loop->out[list->index];
-    list->joined = type->rank > 0 && result->n_uses > 0;
+    list->joined = type->rank > 0 && result->n_uses > 0 && !list->first_write;
     for (const OwUse *use = result->uses; use; use = use->next)
         list->joined &= g_str_equal(use->node->op->name, kind->concat) &&
                         (use->node->n_out == 1 || use->node->out[1]->n_uses == 0);
@@ -106,14 +114,17 @@ static bool replace_list(OwRewrite *rewrite, const Written *list, OwValue *const
                          OwError **error)
 {
     OwValue *old = list->loop->out[list->index];
-    const OwNode *make = list->loop->in[2 + list->index]->producer;
-    ow_rewrite_bind_value(rewrite, "length", make->in[list->kind->length_input]);
+    const OwNode *first = list->first_write;
+    ow_rewrite_bind_value(rewrite, "at", first ? first->in[INDEX_INPUT] : NULL);
+    ow_rewrite_bind_value(rewrite, "item", first ? first->in[ITEM_INPUT] : NULL);
+    ow_rewrite_bind_value(rewrite, "length", list->make->in[list->kind->length_input]);
     ow_rewrite_bind_value(rewrite, "places", parts[0]);
     ow_rewrite_bind_value(rewrite, "items", parts[1]);
-    OwValue *with = ow_rewrite_emit(rewrite, NULL,
-                                    list->joined ? "tf.list.Joined(tf_in_order(places, items))"
-                                                 : "tf.list.Rows(tf_placed(length, places, items))",
-                                    error);
+    OwValue *with =
+        ow_rewrite_emit(rewrite, NULL,
+                        list->joined ? "tf.list.Joined(tf_in_order(places, items))"
+                                     : "tf.list.Rows(tf_written(length, at, item, places, items))",
+                        error);
     if (with)
         ow_rewrite_replace(rewrite, old, with);
     return with != NULL;

@@ -173,6 +173,10 @@
       Resize(x, region, ScatterElements(like([1 for i in range(r)], scales), axes, scales), **attrs)
     </emit>
   </rule>
+  <rule name="export-resize-sizes" doc="ONNX refuses sizes whose count it cannot infer, as it cannot in a loop.">
+    <match>Resize(x, roi?, _, sizes = Concat(parts..., **_), **attrs)</match>
+    <emit>Resize(x, roi, _, Reshape(sizes, [size(sizes)]), **attrs)</emit>
+  </rule>
   <function name="is_given(x)">present(x) and size(x) > 0</function>
 
   <!-- `rows` [..., entries, n] combined into [..., m, n], each at its place in `at`. -->

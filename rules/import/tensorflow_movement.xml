@@ -201,6 +201,12 @@
     last = ScatterElements(zeros_of([n], at), unwrapped(at, n), counting(Size(at)) + 1, reduction="max");
     Gather(Pad(items, [1, 0], _, [0]), last)
   </function>
+  <!-- The same after a first `item`, if there is one. -->
+  <function name="tf_written(length, at, item, places, items)">
+    tf_placed(length, places, items) if not present(item) else
+    tf_placed(length, Concat(as_list(at), as_list(places), axis=0),
+              Concat(Unsqueeze(item, [0]), reshaped(items, [Size(places), Shape(item)]), axis=0))
+  </function>
   <!-- `owners` has the place of the item that each of `rows` is from. -->
   <function name="tf_more_owners(owners, at, item)">
     place = as_type(at, i64);
