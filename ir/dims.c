@@ -350,21 +350,26 @@ const OwDim *ow_dim_get_operands(const OwSymbols *symbols, OwDim symbol, size_t 
     return operands ? g_bytes_get_data(operands, NULL) : NULL;
 }
 
+/* The plain symbol for a list of operands: the pair of a cap, or the set of a broadcast. */
+static OwDim intern_operands(OwSymbols *symbols, const OwDim *operands, size_t count, bool is_cap)
+{
+    g_autoptr(GBytes) key = g_bytes_new(operands, count * sizeof *operands);
+    pthread_mutex_lock(&symbols->lock);
+    OwDim dim = look_up(symbols->by_operands, key);
+    if (dim == OW_DIM_UNKNOWN) {
+        Symbol *symbol = plain_symbol_new(symbols);
+        *(is_cap ? &symbol->cap : &symbol->operands) = g_bytes_ref(key);
+        dim = add_symbol(symbols, symbol, symbols->by_operands, key);
+    }
+    pthread_mutex_unlock(&symbols->lock);
+    return dim;
+}
+
 OwDim ow_dim_cap(OwSymbols *symbols, OwDim dim, int64_t limit)
 {
     if (!symbols || !ow_dim_is_symbol(dim))
         return MIN(dim, limit);
-    const OwDim pair[] = {dim, limit};
-    g_autoptr(GBytes) key = g_bytes_new(pair, sizeof pair);
-    pthread_mutex_lock(&symbols->lock);
-    OwDim capped = look_up(symbols->by_operands, key);
-    if (capped == OW_DIM_UNKNOWN) {
-        Symbol *symbol = plain_symbol_new(symbols);
-        symbol->cap = g_bytes_ref(key);
-        capped = add_symbol(symbols, symbol, symbols->by_operands, key);
-    }
-    pthread_mutex_unlock(&symbols->lock);
-    return capped;
+    return intern_operands(symbols, (const OwDim[]){dim, limit}, 2, true);
 }
 
 static bool is_cap_of(const OwSymbols *symbols, OwDim capped, OwDim dim)
@@ -410,16 +415,7 @@ OwDim ow_dim_broadcast(OwSymbols *symbols, OwDim a, OwDim b)
     if (count > MAX_BROADCAST)
         return OW_DIM_UNKNOWN;
     qsort(set, count, sizeof *set, older_first);
-    g_autoptr(GBytes) key = g_bytes_new(set, count * sizeof *set);
-    pthread_mutex_lock(&symbols->lock);
-    OwDim dim = look_up(symbols->by_operands, key);
-    if (dim == OW_DIM_UNKNOWN) {
-        Symbol *symbol = plain_symbol_new(symbols);
-        symbol->operands = g_bytes_ref(key);
-        dim = add_symbol(symbols, symbol, symbols->by_operands, key);
-    }
-    pthread_mutex_unlock(&symbols->lock);
-    return dim;
+    return intern_operands(symbols, set, count, false);
 }
 
 bool ow_dim_at_least(OwSymbols *symbols, OwDim a, OwDim b)
