@@ -343,11 +343,11 @@ static bool parse_fields(Parser *parser, const Field *fields, int closer, int de
 
 bool ow_tf_is_text(GBytes *text, bool saved_model)
 {
-    enum { LONGEST_NAME = 32 };
+    enum { LOOKAHEAD = 64 };
     g_autoptr(GString) token = g_string_new(NULL);
     Parser parser = parser_of(text, token, NULL);
     peek(&parser);
-    parser.end = parser.at + MIN(parser.end - parser.at, 2 * LONGEST_NAME);
+    parser.end = parser.at + MIN(parser.end - parser.at, LOOKAHEAD);
     return read_word(&parser) && find_field(saved_model ? saved : graph, token->str)->name &&
            (accept(&parser, ':') || accept(&parser, '{') || accept(&parser, '<'));
 }

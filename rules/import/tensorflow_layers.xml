@@ -36,6 +36,41 @@
                      group=c), layout)
     </emit>
   </rule>
+
+  <!-- tf.nn.convolution spells a dilation by moving pixels into the batch and back. That has to be
+       seen before its parts are lowered, when no type is known yet. -->
+  <operator name="tf.conv.Dilated" doc="Pads, convolves with gaps and crops.">
+    <input>x</input><input>w</input><input>margins</input><input>crops</input>
+    <attribute name="gaps" type="ints"/><attribute name="depthwise" type="int"/>
+  </operator>
+  <function name="is_bare(steps, layout, gaps)">product(steps) == 1 and is_last(layout) and product(default(gaps, [1])) == 1</function>
+  <rule name="tf-find-dilation" priority="1" for="f, each in (tf.Conv2D, 0), (tf.Conv3D, 0), (tf.DepthwiseConv2dNative, 1)"
+        doc="One convolution with gaps.">
+    <match>
+      tf.BatchToSpaceND(f(tf.SpaceToBatchND(x, [block...], margins), w, strides=steps, padding="VALID", data_format=layout?,
+                          dilations=gaps?), [block...], crops)
+    </match>
+    <where>is_bare(steps, layout, gaps) and len(steps) == len(block) + 2</where>
+    <emit>tf.conv.Dilated(x, w, margins, crops, gaps=block, depthwise=each)</emit>
+  </rule>
+  <rule name="tf-find-dilation-1d" priority="1" doc="The same for a sequence, which is convolved as an image of one row.">
+    <match>
+      tf.BatchToSpaceND(tf.Squeeze(tf.Conv2D(tf.ExpandDims(tf.SpaceToBatchND(x, [block], margins), a: const), w, strides=steps,
+                                             padding="VALID", data_format=layout?, dilations=gaps?), squeeze_dims=[b]), [block], crops)
+    </match>
+    <where>is_bare(steps, layout, gaps) and the_int(a) in [1, -3] and b in [1, -3]</where>
+    <emit>tf.conv.Dilated(x, Squeeze(w, [0]), margins, crops, gaps=[block], depthwise=0)</emit>
+  </rule>
+  <function name="with_margins(t, margins)">Pad(t, onnx_pads(Pad(margins, [2, 0, 0, 0])))</function>
+  <rule name="tf-dilated-conv" doc="A Conv with dilations.">
+    <match>tf.conv.Dilated(x, w: [window..., c, m], margins, crops, gaps=gaps, depthwise=each)</match>
+    <emit>
+      y = Conv(with_margins(to_nchw(x), margins), filters_of(Reshape(w, [window..., 1, c * m]) if each == 1 else w), dilations=gaps,
+               group=c if each == 1 else shape(x)[-1] // c if known(shape(x)[-1]) and known(c) else 1);
+      to_nhwc(with_margins(y, 0 - crops))
+    </emit>
+  </rule>
+
   <rule name="tf-conv-transpose" doc="The gradient of a convolution.">
     <match>tf.Conv2DBackpropInput(sizes: [4], w, x, strides=steps, padding=padding, data_format=layout?, dilations=gaps?)</match>
     <where>is_last(layout) and padding != "EXPLICIT" and only_spatial(steps, layout) and product(default(gaps, [1])) == 1</where>

@@ -91,7 +91,19 @@ def sparse(a_indices: Any, a_values: Any, a_shape: Any, x: Any) -> Tensors:
 
 
 def dense(x: Any) -> Tensors:
-    names = "erfc expm1 round square sigmoid softplus is_finite reduce_max reduce_prod argmax cumsum".split()
+    names = [
+        "erfc",
+        "expm1",
+        "round",
+        "square",
+        "sigmoid",
+        "softplus",
+        "is_finite",
+        "reduce_max",
+        "reduce_prod",
+        "argmax",
+        "cumsum",
+    ]
     m, ids = x[0, :, :, 0], tf.cast(x[0, 0] * 9, tf.int32)
     return {name: getattr(tf.math, name)(m) for name in names} | {
         "log1p": tf.math.log1p(m * m * 1e-4) * 1e4,
