@@ -89,6 +89,11 @@ static bool read_choices(const OwModel *model, const char *const *specs, Choice 
             return ow_fail(error, OW_ERROR_ARGUMENT, "%s, but the list has %zu format%s", inputs,
                            count, count == 1 ? "" : "s");
         }
+        if (key && ow_model_has_sparse_parts(model, key))
+            return ow_fail(error, OW_ERROR_ARGUMENT,
+                           "'%s' is a tf.SparseTensor, which is sparse already; give it a sparse "
+                           "file, and no format",
+                           key);
         size_t index = i;
         if ((key && !find_index(model, naming, key, &index, error)) ||
             !choose(&choices[index], ow_model_get_input_name(model, index),

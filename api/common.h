@@ -44,6 +44,8 @@ static inline OwValue *ow_model_input(const OwModel *model, size_t index)
 
 /* Like ow_model_find_input, and says how a constant of that name can become an input. */
 OwValue *ow_model_require_input(const OwModel *model, const char *name, OwError **error);
+/* Whether `name` stands for the indices, values and shape of a tf.SparseTensor. */
+bool ow_model_has_sparse_parts(const OwModel *model, const char *name);
 
 /* An array of references to tensors that are all NULL at first, which it drops at its end. */
 GPtrArray *ow_tensor_array_new(size_t count);

@@ -89,6 +89,12 @@ static bool find_parts(const OwModel *model, const char *name, const OwValue **p
     return false;
 }
 
+bool ow_model_has_sparse_parts(const OwModel *model, const char *name)
+{
+    const OwValue *parts[N_PARTS];
+    return find_parts(model, name, parts);
+}
+
 static bool bind_parts(const OwValue *const *parts, OwTensor *tensor, OwTensor **sample,
                        OwError **error)
 {

@@ -61,7 +61,9 @@
     <where>is_bare(steps, layout, gaps) and the_int(a) in [1, -3] and b in [1, -3]</where>
     <emit>tf.conv.Dilated(x, Squeeze(w, [0]), margins, crops, gaps=[block], depthwise=0)</emit>
   </rule>
-  <function name="with_margins(t, margins)">Pad(t, onnx_pads(Pad(margins, [2, 0, 0, 0])))</function>
+  <function name="with_margins(t, margins)">
+    Pad(t, onnx_pads(Pad(margins, [2, 0, 0, 0]))) if is_const(margins) else Pad(t, onnx_pads(margins), _, range(2, rank(t)))
+  </function>
   <rule name="tf-dilated-conv" doc="A Conv with dilations.">
     <match>tf.conv.Dilated(x, w: [window..., c, m], margins, crops, gaps=gaps, depthwise=each)</match>
     <emit>

@@ -53,6 +53,17 @@ TEST(SparseArgument, OneTensorGivesItsThreeInputs)
     }
 }
 
+TEST(SparseArgument, TakesNoFormat)
+{
+    const char *const formats[] = {"a=csr", nullptr};
+    OwSparsifyOptions options = {};
+    options.version = OW_OPTIONS_VERSION;
+    options.arguments = formats;
+    const Model model = load_model(data("ranker"));
+    EXPECT_THAT(error_of([&] { or_throw(ow_model_sparsify, model.get(), &options, nullptr); }),
+                HasSubstr("sparse already"));
+}
+
 Model load_signature(const char *name)
 {
     OwModelOptions options = {};
