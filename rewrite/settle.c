@@ -305,10 +305,12 @@ static bool settle(OwSettler *settler, OwNode *node, OwError **error)
         ow_node_remove(node);
         return true;
     }
+    /* Nothing follows the model's results, however many they are. */
+    if (is_return && !node->graph->owner)
+        return true;
     restore_order(settler, node);
     if (is_return) {
-        if (node->graph->owner)
-            enqueue_altered(settler, node->graph->owner);
+        enqueue_altered(settler, node->graph->owner);
         return true;
     }
     /* A node of a nested graph may never run, so that it does not fit is no error yet. */
