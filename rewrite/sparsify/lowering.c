@@ -10,21 +10,31 @@ static OwOutcome split_by_slices(OwRewrite *rewrite, void *data G_GNUC_UNUSED, O
     if (!ow_node_is_complete(node))
         return OW_DECLINED;
     const int rank = node->in[0]->fact.type.rank;
-    int64_t axis = ow_attrs_get_int(&node->attrs, "axis"), start = 0;
+    int64_t axis = ow_attrs_get_int(&node->attrs, "axis");
     if (!ow_value_get_sparse(node->in[0]) || !ow_normalize_axis(&axis, rank, NULL))
         return OW_DECLINED;
+    ow_rewrite_bind_value(rewrite, "x", node->in[0]);
+    ow_rewrite_bind_value(rewrite, "given", ow_node_input(node, 1));
+    ow_rewrite_bind_int(rewrite, "a", axis);
+    ow_rewrite_bind_int(rewrite, "parts", (OwDim)node->n_out);
+    /* Without sizes, the parts are equal but for the last, whose end Slice clamps. */
+    OwValue *sizes =
+        ow_rewrite_emit(rewrite, NULL,
+                        "as_type(as_vector(given), i64) if present(given) else"
+                        " Expand((Shape(x, start=a, end=a + 1) + (parts - 1)) / parts, [parts])",
+                        error);
+    if (!sizes)
+        return OW_FAILED;
+    ow_rewrite_bind_value(rewrite, "sizes", sizes);
     for (size_t i = 0; i < node->n_out; i++) {
-        const OwType *part = &node->out[i]->fact.type;
-        if (part->rank != rank || !ow_dim_is_number(part->dims[axis]))
-            return OW_DECLINED;
-        const OwDim range[] = {start, start + part->dims[axis], axis};
-        ow_rewrite_bind_value(rewrite, "x", node->in[0]);
-        ow_rewrite_bind_ints(rewrite, "r", range, G_N_ELEMENTS(range));
-        OwValue *slice = ow_rewrite_emit(rewrite, NULL, "Slice(x, [r[0]], [r[1]], [r[2]])", error);
+        ow_rewrite_bind_int(rewrite, "i", (OwDim)i);
+        OwValue *slice = ow_rewrite_emit(
+            rewrite, NULL,
+            "end = Gather(CumSum(sizes, 0), [i]); Slice(x, end - Gather(sizes, [i]), end, [a])",
+            error);
         if (!slice)
             return OW_FAILED;
         ow_rewrite_replace(rewrite, node->out[i], slice);
-        start = range[1];
     }
     return OW_DONE;
 }
@@ -255,6 +265,9 @@ void ow_sparsify_add_lowering_rules(OwRuleSet *rules)
     ow_rule_set_add_example(rules, rule,
                             "graph(a: csr<f32>[3,5]) {"
                             " (x, y) = Split(sparse.ToDense(a), [2, 3], axis=1); return x, y }");
+    ow_rule_set_add_example(rules, rule,
+                            "graph(a: csr<f32>[n,5]) {"
+                            " (x, y) = Split(sparse.ToDense(a), num_outputs=2); return x, y }");
     rule = ow_rule_set_add_native(
         rules, OW_PHASE_SPARSIFY, "einsum", "Einsum", 0, einsum_by_products, NULL,
         "Einsum of one or two operands, one of them sparse, is transposes, a product and sums.");
