@@ -12,7 +12,7 @@ COMMON = ("numpy==2.4.6", "onnx==1.24.0", "onnxruntime==1.32.0", "scipy==1.17.1"
 PACKAGES = {
     "peers": (*COMMON, "tokenizers==1.0.0", "openvino==2026.5.1", "mkl==2026.2.2", "sparse_dot_mkl==0.9.10"),
     "torch": (*COMMON, "torch==2.16.0", "transformers==5.27.1", "timm==1.0.32"),
-    "deepsparse": ("deepsparse==1.8.0", "numpy==1.26.4", "onnx==1.14.1", "scipy==1.17.1"),
+    "deepsparse": ("deepsparse==1.8.0", "numpy==1.26.4", "onnx==1.14.1", "onnxruntime==1.32.0", "scipy==1.17.1"),
 }
 
 
