@@ -172,6 +172,17 @@ static inline size_t ow_use_index(const OwUse *use)
     return (size_t)(use - use->node->uses);
 }
 
+/* For a pass over a graph that is too large for the cache. Nodes lie in the order in which they
+ * were made, so this starts to load those a few places behind `node`. */
+static inline void ow_node_prefetch_following(const OwNode *node)
+{
+    enum { DISTANCE = 8192, LINE = 64, MOST = 4096 };
+    /* Up to the next one, so that removed nodes leave no gap. */
+    const uintptr_t gap = (uintptr_t)node->next - (uintptr_t)node;
+    for (uintptr_t at = 0; at < (gap < MOST ? gap : sizeof(OwNode) + sizeof(OwValue)); at += LINE)
+        __builtin_prefetch((const void *)((uintptr_t)node + DISTANCE + at));
+}
+
 static inline bool ow_node_is_read(const OwNode *node)
 {
     for (size_t i = 0; i < node->n_out; i++)

@@ -46,6 +46,7 @@ static bool enter(Search *search, OwNode *node, OwError **error)
         g_autofree char *place = ow_node_describe(node);
         return ow_fail(error, OW_ERROR_MODEL, "%s depends on its own result", place);
     }
+    ow_node_prefetch_following(node);
     node->mark = search->open;
     const Frame frame = {node, 0};
     g_array_append_val(search->stack, frame);
@@ -114,11 +115,14 @@ static void move_to_front(OwNode *node)
 /* Readers come first here, so a node that only dead ones read is dead by the time of its turn. */
 static bool sort_and_sweep(const OwModel *model, OwError **error)
 {
+    enum { AHEAD = 16 };
     g_auto(Search) search = search_begin(model->graph);
     if (!visit_in_order(&search, model->graph, error))
         return false;
     for (guint i = search.finished->len; i-- > 0;) {
         OwNode *node = search.finished->pdata[i];
+        for (size_t line = 0; i >= AHEAD && line < 5; line++)
+            __builtin_prefetch((const char *)search.finished->pdata[i - AHEAD] + 64 * line);
         if (node->removed || node == node->graph->results)
             continue;
         if (ow_node_is_read(node))

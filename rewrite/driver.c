@@ -27,6 +27,10 @@ typedef struct Turn {
 typedef struct Driver {
     OwRewrite rewrite;
     OwSettler *settler;
+    /* The active rules with one root, as a chain through the set's list: from its name to the last
+     * rule's index plus one, and from there to the one before. Most roots never turn up. */
+    GHashTable *last_rule;
+    guint *earlier_rule;
     GHashTable *by_name;
     OpRules *by_id[OW_N_OPS];
     OwQueue queue;
@@ -45,6 +49,8 @@ static void op_rules_free(void *data)
 static void driver_clear(Driver *driver)
 {
     g_clear_pointer(&driver->settler, ow_settler_free);
+    g_clear_pointer(&driver->last_rule, g_hash_table_unref);
+    g_free(driver->earlier_rule);
     g_clear_pointer(&driver->by_name, g_hash_table_unref);
     g_clear_pointer(&driver->turns, g_array_unref);
     g_clear_pointer(&driver->watched, g_ptr_array_unref);
@@ -60,6 +66,10 @@ static OpRules *rules_by_name(Driver *driver, const char *name)
     if (!entry) {
         entry = g_new0(OpRules, 1);
         entry->rules = g_ptr_array_new();
+        const GPtrArray *all = ow_rule_set_get_rules(driver->rewrite.rules);
+        for (guint i = GPOINTER_TO_UINT(g_hash_table_lookup(driver->last_rule, name)); i > 0;
+             i = driver->earlier_rule[i - 1])
+            g_ptr_array_insert(entry->rules, 0, all->pdata[i - 1]);
         g_hash_table_insert(driver->by_name, (char *)name, entry);
     }
     return entry;
@@ -184,6 +194,7 @@ static bool fail_budget(const Driver *driver, OwError **error)
 static bool take_turn(Driver *driver, OwQueueEntry entry, OwError **error)
 {
     OwNode *node = entry.node;
+    ow_node_prefetch_following(node);
     const GPtrArray *rules = rules_of(driver, node->op)->rules;
     guint *next = &turn_of(driver, node)->next_rule, index = *next - 1;
     if (node->removed || *next == 0 || rank_of(rules->pdata[index]) != entry.rank)
@@ -232,6 +243,20 @@ static bool run(Driver *driver, OwError **error)
     }
 }
 
+static void index_rules(Driver *driver, const GPtrArray *all, const OwRewriteOptions *options)
+{
+    driver->last_rule = g_hash_table_new(g_str_hash, g_str_equal);
+    driver->earlier_rule = g_new0(guint, all->len + 1);
+    for (guint i = 0; i < all->len; i++) {
+        const OwRule *rule = all->pdata[i];
+        if (!ow_rule_is_active(rule, options))
+            continue;
+        driver->earlier_rule[i] =
+            GPOINTER_TO_UINT(g_hash_table_lookup(driver->last_rule, rule->root_op));
+        g_hash_table_insert(driver->last_rule, rule->root_op, GUINT_TO_POINTER(i + 1));
+    }
+}
+
 static bool drive(OwModel *model, OwRuleSet *rules, const OwRewriteOptions *options, size_t *count,
                   OwError **error)
 {
@@ -242,12 +267,7 @@ static bool drive(OwModel *model, OwRuleSet *rules, const OwRewriteOptions *opti
     };
     if (!ow_rewrite_begin(&driver.rewrite, model, rules, options, error))
         return false;
-    const GPtrArray *all = ow_rule_set_get_rules(rules);
-    for (guint i = 0; i < all->len; i++) {
-        OwRule *rule = all->pdata[i];
-        if (ow_rule_is_active(rule, options))
-            g_ptr_array_add(rules_by_name(&driver, rule->root_op)->rules, rule);
-    }
+    index_rules(&driver, ow_rule_set_get_rules(rules), options);
     driver.settler = ow_settler_new(model, !options->keep_constants, on_settled, &driver);
     driver.budget = BASE_BUDGET + BUDGET_PER_NODE * (size_t)ow_settler_get_position(
                                                         driver.settler, model->graph->results);

@@ -54,6 +54,7 @@ static void enqueue(OwSettler *settler, OwNode *node, uint32_t position)
 static void enqueue_graph(OwSettler *settler, const OwGraph *graph, uint32_t *position)
 {
     for (OwNode *node = graph->first; node; node = node->next) {
+        ow_node_prefetch_following(node);
         for (size_t i = 0; i < node->n_graphs; i++)
             enqueue_graph(settler, node->graphs[i], position);
         enqueue(settler, node, ++*position);
@@ -338,6 +339,7 @@ bool ow_settler_run(OwSettler *settler, uint32_t position, OwError **error)
 {
     drain_journal(settler, position);
     for (OwQueueEntry entry; ow_queue_pop(&settler->queue, &entry);) {
+        ow_node_prefetch_following(entry.node);
         state_of(settler, entry.node)->waiting = false;
         if (!entry.node->removed && !settle(settler, entry.node, error))
             return false;

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stdio.h>
 
+/* A turn's first run finds the caches and the heap as another pair left them. */
+enum { RUNS_A_TURN = 3 };
+
 typedef struct Trial {
     OwModel *model;
     OwRuleSet *rules;
@@ -51,8 +54,8 @@ static bool measure(int argc, char **argv, OwError **error)
     for (size_t i = 0; i < array->len; i++)
         if (!trial_load(&trials[i], argv[2 * i + 2], argv[2 * i + 3], error))
             return false;
-    for (size_t i = 0; i < rounds * array->len; i++)
-        if (!trial_run(&trials[i % array->len], error))
+    for (size_t i = 0; i < rounds * array->len * RUNS_A_TURN; i++)
+        if (!trial_run(&trials[i / RUNS_A_TURN % array->len], error))
             return false;
     for (size_t i = 0; i < array->len; i++)
         printf("%zu %.3f\n", trials[i].rewrites, trials[i].least_ms);
