@@ -169,7 +169,8 @@ OW_API bool ow_model_find_output(const OwModel *model, const char *name, size_t 
  * reference to a tensor, which the caller drops. */
 
 /* Sets the element for the input `name`, which must still be NULL, to `tensor` in that input's
- * element type. Numbers may be rounded to a float type, but must fit any other exactly. */
+ * element type. Numbers may be rounded to a float type, but must fit any other exactly. A sparse
+ * tensor given for a tf.SparseTensor argument sets the three inputs that stand for it. */
 OW_API bool ow_model_bind_input(const OwModel *model, const char *name, OwTensor *tensor,
                                 OwTensor **sample, OwError **error);
 /* Binds each tensor of a file, such as an .npz, by its key. A failure may leave some bound. */
