@@ -38,16 +38,6 @@ static const Format *find_format(const char *path, bool for_model, OwError **err
     return NULL;
 }
 
-bool ow_check_model_extension(const char *path, OwError **error)
-{
-    return find_format(path, true, error) != NULL;
-}
-
-bool ow_check_tensor_extension(const char *path, OwError **error)
-{
-    return find_format(path, false, error) != NULL;
-}
-
 /* Of the model, or else of the tensor. */
 static bool save(const OwModel *model, OwTensor *tensor, const char *path,
                  const OwExportOptions *options, OwError **error)

@@ -22,11 +22,6 @@ bool ow_export_model(const OwModel *model, const char *path, const OwExportOptio
 bool ow_export_tensor(OwTensor *tensor, const char *path, const OwExportOptions *options,
                       OwError **error);
 
-/* Whether the extension names a format for models, or for tensors, so that a slip can be refused
- * before any work is done. The error lists the extensions. */
-bool ow_check_model_extension(const char *path, OwError **error);
-bool ow_check_tensor_extension(const char *path, OwError **error);
-
 /* The rest is for the formats, each of which is a row of the table in export.c. A writer gets
  * options that are never NULL. It does not commit, and its error need not name the file. */
 typedef bool OwModelWriter(const OwModel *model, OwOutput *output, const OwExportOptions *options,

@@ -94,12 +94,6 @@ static const char *explain_mistake(GBytes *bytes)
     return is_pickle && data[size - 1] == '.' ? ow_pickle_advice : NULL;
 }
 
-bool ow_is_tensor_file(const char *path, GBytes *bytes)
-{
-    g_autoptr(GBytes) contents = NULL;
-    return is_gzip(bytes) || find_format(path, bytes, &contents);
-}
-
 static bool open_contents(OwTensorFile *file, GBytes *bytes, OwError **error)
 {
     g_autoptr(GBytes) plain = is_gzip(bytes) ? ow_gunzip(bytes, error) : g_bytes_ref(bytes);

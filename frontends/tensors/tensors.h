@@ -14,10 +14,6 @@ OwTensor *ow_tensor_read(const char *spec, OwError **error);
  * is taken whole. */
 char *ow_split_tensor_spec(const char *spec, const char **key);
 
-/* Whether `bytes` are a file of tensors; `path` may be NULL. A .ow file is one too, so ask the
- * frontends first. */
-bool ow_is_tensor_file(const char *path, GBytes *bytes);
-
 typedef struct OwTensorFile OwTensorFile;
 
 /* Reads only as much as it takes to list the keys. */
