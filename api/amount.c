@@ -2,7 +2,6 @@
 #include "api/amount.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MAX_SUMMANDS = 3 };
 
@@ -116,11 +115,6 @@ void ow_size_names_free(OwSizeNames *names)
     g_free(names);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* With the factors sorted, so that equal products read alike. */
 static void append_monomial(GString *out, const OwMonomial *monomial, const OwSizeNames *names)
 {
@@ -129,7 +123,7 @@ static void append_monomial(GString *out, const OwMonomial *monomial, const OwSi
         const char *name = find_name(names, monomial->factors[i]);
         factors[i] = name ? name : "?";
     }
-    qsort(factors, monomial->n_factors, sizeof *factors, compare_texts);
+    qsort(factors, monomial->n_factors, sizeof *factors, ow_compare_strings);
     const bool counted = monomial->coefficient != 1 || monomial->n_factors == 0;
     if (counted)
         g_string_append_printf(out, "%" G_GINT64_FORMAT, monomial->coefficient);
@@ -195,7 +189,7 @@ static double weigh(const Summand *summand)
 
 static int compare_summands(const void *a, const void *b)
 {
-    return weigh(a) == weigh(b) ? compare_texts(a, b) : weigh(a) < weigh(b) ? 1 : -1;
+    return weigh(a) == weigh(b) ? ow_compare_strings(a, b) : weigh(a) < weigh(b) ? 1 : -1;
 }
 
 /* From the text of some sizes to the Summand of all terms that have those. */

@@ -133,6 +133,11 @@ const char *ow_nearest_name(const char *name, const char *const *candidates, siz
     return nearest;
 }
 
+int ow_compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 void ow_append_double(GString *out, double number)
 {
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};

@@ -23,6 +23,9 @@ GBytes *ow_read_file(const char *path, OwError **error);
 /* The candidate that `name` is most likely a slip for, or NULL if none is close. */
 const char *ow_nearest_name(const char *name, const char *const *candidates, size_t count);
 
+/* For sorting an array of strings. */
+int ow_compare_strings(const void *a, const void *b);
+
 /* Appends the shortest text that reads back as `number`, in any locale. */
 void ow_append_double(GString *out, double number);
 

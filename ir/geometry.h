@@ -56,6 +56,12 @@ typedef struct OwEinsumTerm {
     uint8_t labels[OW_MAX_RANK];
 } OwEinsumTerm;
 
+/* A set of Einsum's labels, a bit for each. */
+typedef uint64_t OwLabels;
+G_STATIC_ASSERT(OW_EINSUM_LABELS <= 64);
+
+OwLabels ow_einsum_labels(const OwEinsumTerm *term);
+
 typedef struct OwEinsum {
     OwEinsumTerm inputs[OW_EINSUM_MAX_INPUTS], result;
     OwDim sizes[OW_EINSUM_LABELS];

@@ -165,6 +165,14 @@ static bool parse_result(const char *text, int uses[OW_EINSUM_LABELS], OwEinsumT
     return true;
 }
 
+OwLabels ow_einsum_labels(const OwEinsumTerm *term)
+{
+    OwLabels labels = 0;
+    for (int i = 0; i < term->rank; i++)
+        labels |= UINT64_C(1) << term->labels[i];
+    return labels;
+}
+
 bool ow_einsum_init(OwEinsum *einsum, OwSymbols *symbols, const char *equation,
                     const OwType *const *types, size_t count, OwError **error)
 {

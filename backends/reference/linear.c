@@ -49,27 +49,16 @@ bool ow_reference_gemm(OwCall *call, OwOpId id G_GNUC_UNUSED)
 
 /* Einsum contracts its operands in pairs from the left, each pair as a batch of products. */
 
-typedef uint64_t Labels;
-G_STATIC_ASSERT(OW_EINSUM_LABELS <= 64);
-
 /* A tensor with a stride for each label: the sum of those of its axes, and 0 if it broadcasts. */
 typedef struct Labelled {
     OwView view;
-    Labels labels;
+    OwLabels labels;
     int64_t strides[OW_EINSUM_LABELS];
 } Labelled;
 
-static Labels labels_of(const OwEinsumTerm *term)
-{
-    Labels labels = 0;
-    for (int i = 0; i < term->rank; i++)
-        labels |= UINT64_C(1) << term->labels[i];
-    return labels;
-}
-
 static Labelled label_input(const OwView *view, const OwEinsumTerm *term)
 {
-    Labelled input = {.view = *view, .labels = labels_of(term)};
+    Labelled input = {.view = *view, .labels = ow_einsum_labels(term)};
     for (int i = 0; i < term->rank; i++)
         if (view->type.dims[i] != 1)
             input.strides[term->labels[i]] += ow_count_axes(&view->type, i + 1, term->rank);
@@ -77,7 +66,7 @@ static Labelled label_input(const OwView *view, const OwEinsumTerm *term)
 }
 
 /* Makes a tensor of rank 3, each of whose axes is a group of labels, in ascending order. */
-static bool new_grouped(OwCall *call, const OwEinsum *einsum, const Labels groups[3],
+static bool new_grouped(OwCall *call, const OwEinsum *einsum, const OwLabels groups[3],
                         Labelled *result)
 {
     OwType type = ow_type_dense(call->outputs->type.dtype, 3, (OwDim[]){1, 1, 1});
@@ -96,7 +85,7 @@ static bool new_grouped(OwCall *call, const OwEinsum *einsum, const Labels group
 }
 
 static bool regroup(OwCall *call, const OwEinsum *einsum, const Labelled *from,
-                    const Labels groups[3], Labelled *to)
+                    const OwLabels groups[3], Labelled *to)
 {
     if (!new_grouped(call, einsum, groups, to))
         return false;
@@ -111,16 +100,16 @@ static bool regroup(OwCall *call, const OwEinsum *einsum, const Labelled *from,
 
 /* Replaces `a` with its product with `b`, summed over the labels that are not `kept`. */
 static bool contract(OwCall *call, OwTiles *tiles, const OwEinsum *einsum, Labelled *a,
-                     const Labelled *b, Labels kept)
+                     const Labelled *b, OwLabels kept)
 {
-    const Labels batch = a->labels & b->labels & kept, summed = (a->labels | b->labels) & ~kept;
-    const Labels rows = a->labels & ~b->labels & kept, columns = b->labels & ~a->labels & kept;
+    const OwLabels batch = a->labels & b->labels & kept, summed = (a->labels | b->labels) & ~kept;
+    const OwLabels rows = a->labels & ~b->labels & kept, columns = b->labels & ~a->labels & kept;
     if (__builtin_popcountll(a->labels | b->labels) > OW_WALK_AXES)
         return ow_kernel_fail(call, OW_ERROR_LIMIT, "the equation has too many labels");
     Labelled left, right;
-    return regroup(call, einsum, a, (Labels[]){batch, rows, summed}, &left) &&
-           regroup(call, einsum, b, (Labels[]){batch, summed, columns}, &right) &&
-           new_grouped(call, einsum, (Labels[]){batch, rows, columns}, a) &&
+    return regroup(call, einsum, a, (OwLabels[]){batch, rows, summed}, &left) &&
+           regroup(call, einsum, b, (OwLabels[]){batch, summed, columns}, &right) &&
+           new_grouped(call, einsum, (OwLabels[]){batch, rows, columns}, a) &&
            ow_multiply_batches(call, tiles, &left.view, &right.view, &a->view);
 }
 
@@ -149,9 +138,9 @@ bool ow_reference_einsum(OwCall *call, OwOpId id G_GNUC_UNUSED)
     Labelled factor = {.view = {.type.dtype = y->type.dtype, .data = &one}};
     Labelled product = label_input(call->inputs[0], &einsum.inputs[0]);
     for (size_t k = 1; k < MAX(count, 2); k++) {
-        Labels kept = labels_of(&einsum.result);
+        OwLabels kept = ow_einsum_labels(&einsum.result);
         for (size_t later = k + 1; later < count; later++)
-            kept |= labels_of(&einsum.inputs[later]);
+            kept |= ow_einsum_labels(&einsum.inputs[later]);
         if (k < count)
             factor = label_input(call->inputs[k], &einsum.inputs[k]);
         if (!contract(call, tiles, &einsum, &product, &factor, kept))

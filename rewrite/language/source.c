@@ -144,8 +144,3 @@ const char *ow_rule_source_suggest(OwRuleSource *source, const char *name, const
                                     : g_strconcat("; ", otherwise, NULL);
     return ow_arena_strdup(&source->scratch, hint);
 }
-
-int ow_compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}

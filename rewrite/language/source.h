@@ -54,9 +54,6 @@ void ow_rule_source_set_error(const OwRuleSource *source, OwPlace place, OwError
 const char *ow_rule_source_suggest(OwRuleSource *source, const char *name, const GPtrArray *names,
                                    const char *otherwise);
 
-/* For sorting an array of strings. */
-int ow_compare_strings(const void *a, const void *b);
-
 G_END_DECLS
 
 #endif

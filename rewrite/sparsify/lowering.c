@@ -39,23 +39,11 @@ static OwOutcome split_by_slices(OwRewrite *rewrite, void *data G_GNUC_UNUSED, O
     return OW_DONE;
 }
 
-/* A set of Einsum's labels, a bit for each. */
-typedef uint64_t Labels;
-G_STATIC_ASSERT(OW_EINSUM_LABELS <= 64);
-
 /* A value whose axes have labels. `value` is NULL once something has failed. */
 typedef struct Operand {
     OwValue *value;
     OwEinsumTerm term;
 } Operand;
-
-static Labels labels_of(const OwEinsumTerm *term)
-{
-    Labels labels = 0;
-    for (int i = 0; i < term->rank; i++)
-        labels |= UINT64_C(1) << term->labels[i];
-    return labels;
-}
 
 static int axis_of(const OwEinsumTerm *term, uint8_t label)
 {
@@ -72,7 +60,7 @@ static OwDim size_of(const Operand *x, uint8_t label)
 }
 
 /* The labels of `term` that are in `wanted`, after those of `head`. */
-static OwEinsumTerm append_labels(OwEinsumTerm head, const OwEinsumTerm *term, Labels wanted)
+static OwEinsumTerm append_labels(OwEinsumTerm head, const OwEinsumTerm *term, OwLabels wanted)
 {
     for (int i = 0; i < term->rank; i++)
         if (wanted >> term->labels[i] & 1)
@@ -94,7 +82,7 @@ static OwValue *apply(OwRewrite *rewrite, const char *text, OwValue *x, const Ow
  * get the size 1. */
 static Operand arrange(OwRewrite *rewrite, Operand x, const OwEinsumTerm *order, OwError **error)
 {
-    const OwEinsumTerm kept = append_labels((OwEinsumTerm){0}, &x.term, labels_of(order));
+    const OwEinsumTerm kept = append_labels((OwEinsumTerm){0}, &x.term, ow_einsum_labels(order));
     OwDim summed[OW_MAX_RANK], perm[OW_MAX_RANK], added[OW_MAX_RANK];
     int n_summed = 0, n_kept = 0, n_added = 0;
     for (int i = 0; i < x.term.rank; i++)
@@ -195,7 +183,8 @@ static bool contract(OwRewrite *rewrite, const OwEinsum *einsum, Operand *produc
 {
     const OwNode *node = ow_rewrite_get_node(rewrite);
     const OwEinsumTerm *a = &einsum->inputs[0], *b = &einsum->inputs[1], none = {0};
-    const Labels left = labels_of(a), right = labels_of(b), kept = labels_of(&einsum->result);
+    const OwLabels left = ow_einsum_labels(a), right = ow_einsum_labels(b),
+                   kept = ow_einsum_labels(&einsum->result);
     const Contraction c = {
         .a = {node->in[0], *a},
         .b = {node->in[1], *b},
@@ -244,7 +233,7 @@ static OwOutcome einsum_by_products(OwRewrite *rewrite, void *data G_GNUC_UNUSED
         return OW_DECLINED;
     /* A label that comes twice takes a diagonal. */
     for (size_t i = 0; i < node->n_in; i++)
-        if (__builtin_popcountll(labels_of(&einsum.inputs[i])) != einsum.inputs[i].rank)
+        if (__builtin_popcountll(ow_einsum_labels(&einsum.inputs[i])) != einsum.inputs[i].rank)
             return OW_DECLINED;
 
     Operand product = {node->in[0], einsum.inputs[0]};

@@ -1,6 +1,7 @@
 // The dense operators: shape functions and reference kernels, on the cases in data/operators.
 #include "backends/evaluate.h"
 #include "ir/text.h"
+#include "support/agreement.hpp"
 #include "support/paths.hpp"
 
 #include <algorithm>
@@ -87,20 +88,7 @@ std::string text_of(const Tensor &tensor)
 }
 
 // The files hold floats to six digits, and ONNX Runtime sums in single precision.
-bool are_close(const OwView &actual, const OwView &expected)
-{
-    const OwDtype dtype = expected.type.dtype;
-    if (!ow_dtype_is_float(dtype) || !ow_types_equal(&actual.type, &expected.type))
-        return ow_views_equal(&actual, &expected);
-    for (int64_t i = 0; i < expected.count; i++) {
-        const double a = ow_load_float(dtype, actual.data, i);
-        const double e = ow_load_float(dtype, expected.data, i);
-        const bool near = std::isfinite(e) && std::abs(a - e) <= 1e-5 * (1 + std::abs(e));
-        if (!near && a != e && !(std::isnan(a) && std::isnan(e)))
-            return false;
-    }
-    return true;
-}
+constexpr double tolerance = 1e-5;
 
 // Whatever part of the inputs is unknown, inference has to accept them and claim nothing false.
 void check_partial_inference(const OwNode *node, const std::vector<Tensor> &results)
@@ -141,7 +129,7 @@ void check_values(const std::string &file)
         const std::vector<Tensor> actual = evaluate(model->graph->last, &error);
         ASSERT_EQ(actual.size(), expected.size()) << error->message;
         for (size_t i = 0; i < actual.size(); i++)
-            EXPECT_TRUE(are_close(actual[i]->view, expected[i]->view))
+            EXPECT_TRUE(elements_agree(actual[i]->view, expected[i]->view, tolerance))
                 << text_of(actual[i]) << " should be " << text_of(expected[i]);
         check_partial_inference(model->graph->last, actual);
     }
