@@ -33,7 +33,8 @@ static bool add_rules(OwRuleSet *rules, const OwFrontend *frontend, OwError **er
         if (rule->shipped && rule->file && g_str_has_prefix(rule->file, prefix))
             return true;
     }
-    if ((frontend->library && !ow_rule_set_add_shipped(rules, frontend->library, error)) ||
+    if (!ow_rule_set_add_shipped(rules, "import/common.xml", error) ||
+        (frontend->library && !ow_rule_set_add_shipped(rules, frontend->library, error)) ||
         !ow_rule_set_add_shipped(rules, prefix, error))
         return false;
     if (frontend->add_rules)

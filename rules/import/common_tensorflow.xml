@@ -2,13 +2,7 @@
 <!-- The meaning of the operators that TensorFlow and TFLite have in common. Sizes and indices may be
      i32 or i64, and need not be known unless a comment says so. -->
 <rules phase="import">
-  <function name="as_type(x, t)">x if proved(dtype(x) == t) else Cast(x, to=t)</function>
   <function name="as_list(x)">as_type(x if proved(rank(x) == 1) else Reshape(x, [-1]), i64)</function>
-  <function name="as_number(x)">x if proved(rank(x) == 0) else Reshape(x, [])</function>
-  <function name="reshaped(x, sizes)">Reshape(x, sizes, allowzero=1)</function>
-  <function name="extent(x, a)">Gather(Shape(x), a)</function>
-  <function name="counting(n)">Range(const(0, i64), n, const(1, i64))</function>
-  <function name="plus(x, b)">x + b if present(b) else x</function>
 
   <!-- Images. rules/simplify/channels_last.xml makes these transposes cancel. -->
 
@@ -96,10 +90,6 @@
   <!-- Slices -->
 
   <function name="has_bit(mask, i)">mask // product([2 for j in range(i)]) % 2 == 1</function>
-  <!-- The places in `flags` that hold true. -->
-  <function name="places_of(flags)">
-    sorted([i if flags[i] else len(flags) for i in range(len(flags))])[:sum([1 if f else 0 for f in flags])]
-  </function>
   <function name="item(v, i)">Gather(as_list(v), [i])</function>
   <function name="slice_limit(step, forwards, backwards)">
     Where(Greater(step, 0), const([forwards], i64), const([backwards], i64))

@@ -19,13 +19,9 @@
     dtype(a) if width_rank(dtype(a)) > width_rank(dtype(b)) else dtype(b)
   </function>
   <function name="promoted(a, b)">as_type(a, common_type(a, b))</function>
-  <function name="on_channels(p, x)">Reshape(p, [-1, [1 for i in range(rank(x) - 2)]...])</function>
   <function name="tanh_gelu(x)">Gelu(x, approximate="tanh")</function>
   <function name="sixth_sigmoid(x)">HardSigmoid(x, alpha=1 / 6)</function>
-  <function name="relu6(x)">Clip(x, 0, 6)</function>
-  <function name="rsqrt(x)">Reciprocal(Sqrt(x))</function>
   <function name="silu(x)">x * Sigmoid(x)</function>
-  <function name="square(x)">x * x</function>
   <function name="differ(a, b)">Not(Equal(a, b))</function>
   <function name="squared_difference(a, b)">square(a - b)</function>
 

@@ -8,7 +8,6 @@
   <function name="typed_as(y, x)">Cast(y, to=dtype(x))</function>
   <function name="at_least_vector(x)">Reshape(x, [1]) if rank(x) == 0 else x</function>
   <function name="along_axis(v, a, x)">Reshape(v, [-1, [1 for i in range(rank(x) - 1 - axis(a, rank(x)))]...])</function>
-  <function name="size_at(x, a)">Gather(Shape(x), a)</function>
   <function name="clipped(ids, n)">Clip(Cast(ids, to=i64), 0, n - 1)</function>
 
   <rule name="mx-unary" doc="A function of one value."
@@ -186,7 +185,7 @@
   <rule name="mx-arange-like" doc="As many as an axis has, or the whole input. Repeating does not lengthen it.">
     <match>mx._contrib_arange_like(x, start=start?, step=step?, repeat=times?, axis=a?)</match>
     <emit>
-      numbers = stepped(size_at(x, a) if present(a) else Size(x), start, step, times, dtype(x));
+      numbers = stepped(extent(x, a) if present(a) else Size(x), start, step, times, dtype(x));
       numbers if present(a) else Reshape(numbers, Shape(x), allowzero=1)
     </emit>
   </rule>
@@ -298,7 +297,7 @@
   <rule name="mx-space-to-depth" doc="And back.">
     <match>mx.space_to_depth(x: [n, c, h, w], block_size=b)</match>
     <emit>
-      (rows, columns) = [size_at(x, 2) / b, size_at(x, 3) / b];
+      (rows, columns) = [extent(x, 2) / b, extent(x, 3) / b];
       Reshape(Transpose(Reshape(x, [n, c, rows, b, columns, b]), perm=[0, 3, 5, 1, 2, 4]), [n, c * b * b, rows, columns])
     </emit>
   </rule>
@@ -306,20 +305,20 @@
   <!-- By indices. MXNet clips one that is out of range, unless told otherwise. -->
   <rule name="mx-embedding" doc="Rows of a table." for="f in mx.Embedding, mx._contrib_SparseEmbedding">
     <match>f(ids, table, input_dim=n?, output_dim=m?, dtype=t?)</match>
-    <emit>Gather(table, clipped(ids, size_at(table, 0)))</emit>
+    <emit>Gather(table, clipped(ids, extent(table, 0)))</emit>
   </rule>
   <function name="in_range(ids, n, mode)">
     Mod(Cast(ids, to=i64), n) if mode == "wrap" else Cast(ids, to=i64) if mode == "raise" else clipped(ids, n)
   </function>
   <rule name="mx-take" doc="Slices along an axis.">
     <match>mx.take(x, ids, axis=a?, mode=mode?)</match>
-    <emit>Gather(x, in_range(ids, size_at(x, default(a, 0)), mode), axis=a)</emit>
+    <emit>Gather(x, in_range(ids, extent(x, default(a, 0)), mode), axis=a)</emit>
   </rule>
   <rule name="mx-pick" doc="One element from each line.">
     <match>mx.pick(x, ids, axis=at?, keepdims=keep?, mode=mode?)</match>
     <emit>
       a = default(at, -1);
-      y = GatherElements(x, in_range(ids if rank(ids) == rank(x) else Unsqueeze(ids, [a]), size_at(x, a), mode), axis=a);
+      y = GatherElements(x, in_range(ids if rank(ids) == rank(x) else Unsqueeze(ids, [a]), extent(x, a), mode), axis=a);
       y if default(keep, 0) else at_least_vector(Squeeze(y, [a]))
     </emit>
   </rule>
@@ -339,7 +338,7 @@
   </rule>
   <rule name="mx-loop-length" doc="_foreach runs along the first axis.">
     <match>mx.loop.Length(x)</match>
-    <emit>size_at(x, 0)</emit>
+    <emit>extent(x, 0)</emit>
   </rule>
   <rule name="mx-loop-item" doc="And gives its body one item.">
     <match>mx.loop.Item(x, i)</match>
@@ -347,6 +346,6 @@
   </rule>
   <rule name="mx-loop-fill" doc="_while_loop stacks max_iterations results; those that it leaves undefined are 0 here.">
     <match>mx.loop.Fill(x, most)</match>
-    <emit>Pad(x, [0, most - size_at(x, 0)], _, [0])</emit>
+    <emit>Pad(x, [0, most - extent(x, 0)], _, [0])</emit>
   </rule>
 </rules>

@@ -89,7 +89,7 @@
     <emit>g(x if default(t, 1) * sign == 1 else x / (default(t, 1) * sign), axis=a)</emit>
   </rule>
   <function name="before_length(x, a, lengths)">
-    Less(along_axis(Range(const(0, i64), size_at(x, a), const(1, i64)), a, x), Unsqueeze(Cast(lengths, to=i64), [a]))
+    Less(along_axis(Range(const(0, i64), extent(x, a), const(1, i64)), a, x), Unsqueeze(Cast(lengths, to=i64), [a]))
   </function>
   <rule name="mx-softmax-lengths" doc="Over the start of each line; the rest is 0.">
     <match>mx.softmax(x, lengths, axis=at?, temperature=t?, use_length=1)</match>
@@ -115,7 +115,7 @@
     <match>mx.SequenceMask(x, lengths?, use_sequence_length=masks?, value=with?, axis=at?)</match>
     <emit>
       a = default(at, 0);
-      steps = along_axis(Range(const(0, i64), size_at(x, a), const(1, i64)), a, x);
+      steps = along_axis(Range(const(0, i64), extent(x, a), const(1, i64)), a, x);
       Where(Less(steps, along_axis(Cast(lengths, to=i64), 1 - a, x)), x, default(with, 0)) if default(masks, 0) else x
     </emit>
   </rule>

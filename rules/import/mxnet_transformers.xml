@@ -52,7 +52,7 @@
   </rule>
   <rule name="mx-div-sqrt-dim" doc="Divides by the root of the last size.">
     <match>mx._contrib_div_sqrt_dim(x)</match>
-    <emit>x / Sqrt(typed_as(size_at(x, -1), x))</emit>
+    <emit>x / Sqrt(typed_as(extent(x, -1), x))</emit>
   </rule>
 
   <!-- A projection's features are columns of its weight. -->

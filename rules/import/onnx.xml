@@ -3,11 +3,7 @@
 <rules phase="import">
   <!-- Half-precision sums lose too much, so statistics are taken in f32. -->
   <function name="widened(x)">Cast(x, to=f32) if proved(dtype(x) in [f16, bf16]) else x</function>
-  <function name="as_type(x, t)">x if proved(dtype(x) == t) else Cast(x, to=t)</function>
   <function name="typed_like(y, x)">as_type(y, dtype(x)) if known(dtype(x)) else y</function>
-  <function name="reshaped(x, sizes)">Reshape(x, sizes, allowzero=1)</function>
-  <function name="extent(x, a)">Gather(Shape(x), a)</function>
-  <function name="counting(n)">Range(const(0, i64), n, const(1, i64))</function>
   <function name="axes_from(x, a)">
     range(axis(a, rank(x)), rank(x)) if known(rank(x))
     else Range(const(a, i64), Size(Shape(x)) if a >= 0 else const(0, i64), const(1, i64))
@@ -16,7 +12,6 @@
     Unsqueeze(x, [i - count for i in range(count)]) if count > 0 else x
   </function>
   <function name="per_channel(p, x)">with_trailing_axes(p, rank(x) - 2)</function>
-  <function name="plus(x, b)">x + b if present(b) else x</function>
   <function name="times(x, c)">x if default(c, 1) == 1 else x * c</function>
   <function name="filled(x, c)">Expand(c, Shape(x))</function>
   <function name="backwards(x, a)">Slice(x, [-1], [-9223372036854775807], [a], [-1])</function>

@@ -5,8 +5,6 @@
   <!-- Sizes and axes come as scalars or vectors of any integer type. -->
   <function name="as_ints(x)">Cast(Reshape(x, [-1]), to=i64)</function>
   <function name="one_int(x)">value(as_ints(x))[0]</function>
-  <function name="as_number(x)">Reshape(x, [])</function>
-  <function name="on_channels(p, x)">Reshape(p, [-1, [1 for i in range(rank(x) - 2)]...])</function>
 
   <rule name="ov-unary" doc="A function of one value."
         for="f, g in (ov.Abs_1, Abs), (ov.Acos_1, Acos), (ov.Acosh_4, Acosh), (ov.Asin_1, Asin), (ov.Asinh_4, Asinh),

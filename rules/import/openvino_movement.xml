@@ -1,11 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- OpenVINO's operators on shapes, those that move elements, and the parts of its loops. -->
 <rules phase="import">
-  <!-- The places at which a list of truths holds. -->
-  <function name="places_of(flags)">
-    sorted([i if flags[i] else len(flags) for i in range(len(flags))])[:sum(flags)]
-  </function>
-
   <rule name="ov-shape-of" doc="The sizes." for="f in ov.ShapeOf_1, ov.ShapeOf_3">
     <match>f(x, output_type=t?)</match>
     <emit>Cast(Shape(x), to=default(t, i64))</emit>

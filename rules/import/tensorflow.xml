@@ -18,9 +18,6 @@
     <emit>g(x)</emit>
   </rule>
 
-  <function name="tf_square(x)">x * x</function>
-  <function name="tf_rsqrt(x)">Reciprocal(Sqrt(x))</function>
-  <function name="tf_relu6(x)">Clip(x, 0, 6)</function>
   <function name="tf_erfc(x)">1 - Erf(x)</function>
   <function name="tf_round(x)">Round(x) if is_float(x) else x</function>
   <function name="tf_is_finite(x)">Not(Or(IsNaN(x), IsInf(x)))</function>
@@ -29,7 +26,7 @@
   <function name="tf_log1p(x)">u = x + 1; Where(Or(Equal(u, 1), Equal(x, inf)), x, Log(u) * (x / (u - 1)))</function>
   <function name="tf_expm1(x)">u = Exp(x); Where(Greater(Abs(x), 1), u - 1, Where(Equal(u, 1), x, (u - 1) * x / Log(u)))</function>
   <rule name="tf-unary-formula" doc="A formula of one value."
-        for="f, g in (tf.Square, tf_square), (tf.Rsqrt, tf_rsqrt), (tf.Relu6, tf_relu6), (tf.Erfc, tf_erfc), (tf.Round, tf_round),
+        for="f, g in (tf.Square, square), (tf.Rsqrt, rsqrt), (tf.Relu6, relu6), (tf.Erfc, tf_erfc), (tf.Round, tf_round),
              (tf.IsFinite, tf_is_finite), (tf.L2Loss, tf_l2_loss), (tf.Log1p, tf_log1p), (tf.Expm1, tf_expm1)">
     <match>f(x)</match>
     <emit>g(x)</emit>
@@ -57,7 +54,7 @@
     <emit>g(a, b)</emit>
   </rule>
 
-  <function name="tf_squared_difference(a, b)">tf_square(a - b)</function>
+  <function name="tf_squared_difference(a, b)">square(a - b)</function>
   <function name="tf_remainder(a, b)">Mod(a, b, fmod=1)</function>
   <function name="tf_truncate_div(a, b)">q = a / b; Sign(q) * Floor(Abs(q)) if is_float(a) else q</function>
   <function name="tf_div_no_nan(a, b)">Where(Equal(b, 0), like(0, a), a / b)</function>

@@ -108,7 +108,7 @@
       axes = [0, range(2, rank(x))...];
       centre = ReduceMean(as_type(t, dtype(scale)), axes) if default(trains, 1) != 0 else _;
       m = flattened(centre) if present(centre) else mean;
-      v = flattened(ReduceMean(tf_square(as_type(t, dtype(scale)) - centre), axes)) if present(centre) else variance;
+      v = flattened(ReduceMean(square(as_type(t, dtype(scale)) - centre), axes)) if present(centre) else variance;
       image_out(BatchNormalization(t, scale, shift, m, v, epsilon=default(eps, 0.0001)), layout), _
     </emit>
   </rule>

@@ -86,6 +86,7 @@ std::set<string> list_table(bool sparse)
 std::map<string, std::set<string>> list_lowered(const OwFrontend *frontend)
 {
     const RuleSet set(ow_rule_set_new(), ow_rule_set_unref);
+    or_throw(ow_rule_set_add_shipped, set.get(), "import/common.xml");
     if (frontend->library)
         or_throw(ow_rule_set_add_shipped, set.get(), frontend->library);
     or_throw(ow_rule_set_add_shipped, set.get(), ("import/" + string(frontend->name)).c_str());
