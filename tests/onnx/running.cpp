@@ -7,16 +7,6 @@
 #include "ir/text.h"
 #include "runtime/runtime.h"
 
-Tensor own(OwTensor *tensor)
-{
-    return {tensor, ow_tensor_unref};
-}
-
-Tensor parse_tensor(const std::string &text)
-{
-    return own(or_throw(ow_tensor_new_from_text, text.c_str()));
-}
-
 Model load(const std::string &path, const OwLoadOptions &options, OwLoadInfo *info)
 {
     static const RuleSet rules(ow_rule_set_new(), ow_rule_set_unref);

@@ -2,16 +2,12 @@
 #pragma once
 
 #include "frontends/load.h"
-#include "support/models.hpp"
+#include "support/tensors.hpp"
 
 #include <gmock/gmock.h>
 #include <map>
 
-using Tensor = std::shared_ptr<OwTensor>;
 using Tensors = std::map<std::string, Tensor>;
-
-Tensor own(OwTensor *tensor);
-Tensor parse_tensor(const std::string &text);
 
 Model load(const std::string &path, const OwLoadOptions &options = {}, OwLoadInfo *info = nullptr);
 // Saves a model as .onnx, and loads that.

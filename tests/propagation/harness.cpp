@@ -8,13 +8,6 @@
 namespace
 {
 
-std::string take(char *text)
-{
-    std::string copy = text ? text : "";
-    g_free(text);
-    return copy;
-}
-
 OwRuleSet *shipped_rules()
 {
     static const RuleSet rules(or_throw(ow_rule_set_new_shipped), ow_rule_set_unref);
@@ -23,11 +16,6 @@ OwRuleSet *shipped_rules()
 
 } // namespace
 
-Tensor parse_tensor(const std::string &text)
-{
-    return {or_throw(ow_tensor_new_from_text, text.c_str()), ow_tensor_unref};
-}
-
 Tensor convert(const Tensor &tensor, OwFormat format)
 {
     return {or_throw(ow_tensor_convert, tensor.get(), format, nullptr), ow_tensor_unref};
@@ -35,12 +23,12 @@ Tensor convert(const Tensor &tensor, OwFormat format)
 
 std::string to_text(const Model &model)
 {
-    return take(ow_model_to_text_full(model.get(), OW_TEXT_NO_NODE_NAMES, nullptr));
+    return own(ow_model_to_text_full(model.get(), OW_TEXT_NO_NODE_NAMES, nullptr));
 }
 
 std::string to_text(const Tensor &tensor)
 {
-    return take(ow_tensor_to_text(tensor.get(), 0));
+    return own(ow_tensor_to_text(tensor.get(), 0));
 }
 
 Model sparsify(const Model &model, const std::vector<std::string> &formats, bool strict)
@@ -107,5 +95,5 @@ std::string difference(const Tensor &actual, const Tensor &expected, double tole
     char *sentence = nullptr;
     or_throw(ow_tensor_compare, convert(actual, OW_DENSE).get(), convert(expected, OW_DENSE).get(),
              &within, &sentence);
-    return take(sentence);
+    return own(sentence);
 }

@@ -1,14 +1,12 @@
 // Sparsifying and running models that are given in the text form. A library error is thrown.
 #pragma once
 
-#include "support/models.hpp"
+#include "support/tensors.hpp"
 
 #include <vector>
 
-using Tensor = std::shared_ptr<OwTensor>;
 using Tensors = std::vector<Tensor>;
 
-Tensor parse_tensor(const std::string &text);
 Tensor convert(const Tensor &tensor, OwFormat format);
 std::string to_text(const Model &model);
 std::string to_text(const Tensor &tensor);

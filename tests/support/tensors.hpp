@@ -4,7 +4,7 @@
 #include "ir/text.h"
 #include "support/models.hpp"
 
-using Tensor = std::unique_ptr<OwTensor, decltype(&ow_tensor_unref)>;
+using Tensor = std::shared_ptr<OwTensor>;
 
 inline Tensor own(OwTensor *tensor)
 {
