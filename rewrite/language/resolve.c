@@ -142,13 +142,17 @@ static bool is_foreign_name(const char *name)
 
 static OwExpr *fail_unknown_callee(OwResolver *r, const OwExpr *call)
 {
+    if (g_hash_table_contains(r->unit->earlier->shipped_functions, call->text))
+        return fail(r, call, "the function '%s' is private to the shipped rules; copy it here",
+                    call->text);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (int id = OW_OP_FOREIGN + 1; id < OW_N_OPS; id++)
         g_ptr_array_add(names, (char *)ow_op_table[id].name);
     for (const OwBuiltin *builtin = ow_builtins; builtin->name; builtin++)
         g_ptr_array_add(names, (char *)builtin->name);
     GHashTable *const tables[] = {r->unit->own.ops_by_name, r->unit->own.functions,
-                                  r->unit->earlier->ops_by_name, r->unit->earlier->functions};
+                                  r->unit->earlier->ops_by_name,
+                                  ow_unit_get_earlier_functions(r->unit)};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         GHashTableIter iter;
         g_hash_table_iter_init(&iter, tables[i]);

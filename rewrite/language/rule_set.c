@@ -59,20 +59,19 @@ static void share_function(void *name, void *function, void *table)
     g_hash_table_insert(table, name, function);
 }
 
-static void share_names(OwDefinitions *all, const OwDefinitions *added, GHashTable *shipped)
+static void share_ops(OwDefinitions *all, const OwDefinitions *added)
 {
     for (guint i = 0; i < added->ops->len; i++)
         ow_definitions_add_op(all, added->ops->pdata[i]);
-    g_hash_table_foreach(added->functions, share_function, all->functions);
-    if (shipped)
-        g_hash_table_foreach(shipped, share_function, all->shipped_functions);
 }
 
 OwRuleSet *ow_rule_set_new_subset(OwRuleSet *rules, bool (*keep)(const OwRule *rule))
 {
     OwRuleSet *subset = ow_rule_set_new();
     ow_rule_set_keep(subset, ow_rule_set_ref(rules), (GDestroyNotify)ow_rule_set_unref);
-    share_names(&subset->all, &rules->all, rules->all.shipped_functions);
+    share_ops(&subset->all, &rules->all);
+    g_hash_table_foreach(rules->all.shipped_functions, share_function,
+                         subset->all.shipped_functions);
     for (guint i = 0; i < rules->all.rules->len; i++)
         if (keep(rules->all.rules->pdata[i]))
             g_ptr_array_add(subset->all.rules, rules->all.rules->pdata[i]);
@@ -94,7 +93,8 @@ bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, 
         rule->disabled = g_hash_table_contains(rules->disabled, rule->name);
         g_ptr_array_add(rules->all.rules, rule);
     }
-    share_names(&rules->all, &unit.own, shipped ? unit.own.functions : NULL);
+    share_ops(&rules->all, &unit.own);
+    g_hash_table_foreach(unit.own.functions, share_function, ow_unit_get_earlier_functions(&unit));
     ow_arena_take(&rules->all.arena, &unit.own.arena);
     return true;
 }

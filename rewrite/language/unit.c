@@ -67,12 +67,15 @@ const OwOp *ow_unit_find_op(const OwUnit *unit, const char *name)
     return op ? op : g_hash_table_lookup(unit->earlier->ops_by_name, name);
 }
 
+GHashTable *ow_unit_get_earlier_functions(const OwUnit *unit)
+{
+    return unit->prototype.shipped ? unit->earlier->shipped_functions : unit->earlier->functions;
+}
+
 OwDefinedFunction *ow_unit_find_function(const OwUnit *unit, const char *name)
 {
     OwDefinedFunction *function = g_hash_table_lookup(unit->own.functions, name);
-    GHashTable *earlier =
-        unit->prototype.shipped ? unit->earlier->shipped_functions : unit->earlier->functions;
-    return function ? function : g_hash_table_lookup(earlier, name);
+    return function ? function : g_hash_table_lookup(ow_unit_get_earlier_functions(unit), name);
 }
 
 const char *ow_phase_name(OwPhase phase)

@@ -11,9 +11,9 @@ typedef struct OwDefinitions {
     OwArena arena;
     GPtrArray *rules, *ops;
     GHashTable *ops_by_name;
-    GHashTable *functions; /* Of OwDefinedFunction. */
-    /* Shipped rules see only these, so that no user's function changes their meaning. */
-    GHashTable *shipped_functions;
+    /* Of OwDefinedFunction. Users' files and shipped ones each see only their own kind, so that
+     * neither changes the other's meaning, and the shipped functions are free to change. */
+    GHashTable *functions, *shipped_functions;
 } OwDefinitions;
 
 void ow_definitions_init(OwDefinitions *definitions);
@@ -55,6 +55,8 @@ OwExpr *ow_unit_parse(OwUnit *unit, const OwItem *item, OwSyntax syntax, OwError
 void ow_unit_set_subject(OwUnit *unit, const char *kind, const char *name);
 
 const OwOp *ow_unit_find_op(const OwUnit *unit, const char *name);
+/* Those that the unit may call. */
+GHashTable *ow_unit_get_earlier_functions(const OwUnit *unit);
 /* The file's own functions hide earlier ones. */
 OwDefinedFunction *ow_unit_find_function(const OwUnit *unit, const char *name);
 

@@ -359,6 +359,19 @@ TEST(RuleSet, ReadsAFolderInOrderAndDisablesByName)
                 HasSubstr("did you mean 'negate'?"));
 }
 
+TEST(RuleSet, KeepsShippedFunctionsAndAUsersApart)
+{
+    const RuleSet rules = load(file_of("<function name='mine(x)'>Neg(x)</function>"));
+    add(rules, file_of("<function name='theirs(x)'>Abs(x)</function>"), true);
+    const auto fault = [&](const char *emit, bool shipped) {
+        return error_of([&] { add(rules, file_of(rule_of("Sin(x)", emit)), shipped); });
+    };
+    EXPECT_EQ(fault("mine(x)", false), "");
+    EXPECT_EQ(fault("theirs(x)", true), "");
+    EXPECT_THAT(fault("theirs(x)", false), HasSubstr("'theirs' is private to the shipped rules"));
+    EXPECT_THAT(fault("mine(x)", true), HasSubstr("unknown function 'mine'"));
+}
+
 TEST(RuleSet, DisablesAnImportRuleBeforeItIsAdded)
 {
     const RuleSet imports = load(file_of("")), rules = load(file_of(""));
