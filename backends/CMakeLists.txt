@@ -1,31 +1,14 @@
-# Each file of cpu/kernels is compiled once for each instruction set that cpu/isa.h names for the
-# target. Only those objects get -m flags, so the library starts on any processor.
+list(TRANSFORM OW_BACKENDS APPEND /*.c OUTPUT_VARIABLE patterns)
+ow_glob(sources *.c reference/*.c ${patterns})
+ow_add_layer(backends SOURCES ${sources} LIBRARIES PkgConfig::OW_GMODULE m)
+ow_write_registry(BACKEND loader.c ${OW_BACKENDS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.c reference/*.c cpu/*.c)
-ow_add_layer(backends SOURCES ${sources} LIBRARIES PkgConfig::GMODULE m)
-
-set(isas scalar)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-    list(APPEND isas avx2 avx512)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    list(APPEND isas neon)
-endif()
-set(flags_avx2 -mavx2 -mfma)
-set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-
-# Instrumenting the unrolled loops of -O3 takes minutes for each file.
-set(optimization -O3)
-if(OPENWORK_SANITIZE)
-    set(optimization -O1)
-endif()
-
-file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.c)
-foreach(isa IN LISTS isas)
-    string(TOUPPER ${isa} macro)
-    add_library(ow_kernels_${isa} OBJECT ${kernels})
-    target_compile_definitions(ow_kernels_${isa} PRIVATE OW_FOR_${macro})
-    target_compile_options(ow_kernels_${isa} PRIVATE
-        ${OW_WARNINGS} ${optimization} -ffp-contract=fast -fno-math-errno ${flags_${isa}})
-    target_link_libraries(ow_kernels_${isa} PRIVATE ow_backends)
-    set_property(GLOBAL APPEND PROPERTY OW_LAYERS ow_kernels_${isa})
+# A folder with a CMakeLists.txt is a plugin, or a built-in backend that has more to compile.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+foreach(script IN LISTS scripts)
+    cmake_path(GET script PARENT_PATH name)
+    ow_get_option(option BACKEND ${name})
+    if(NOT option IN_LIST OW_DROPPED)
+        add_subdirectory(${name})
+    endif()
 endforeach()

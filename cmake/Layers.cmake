@@ -36,20 +36,3 @@ function(ow_add_layer name)
     set_property(GLOBAL APPEND PROPERTY OW_LAYERS ow_${name})
     set_property(GLOBAL APPEND PROPERTY OW_LIBRARIES ${arg_LIBRARIES})
 endfunction()
-
-# Joins the layers into the library, whose users see the public headers only, and into
-# ow_internal, through which the tests see every layer.
-function(ow_add_libraries)
-    get_property(layers GLOBAL PROPERTY OW_LAYERS)
-    get_property(libraries GLOBAL PROPERTY OW_LIBRARIES)
-    list(TRANSFORM layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
-
-    add_library(openwork_static STATIC ${objects})
-    set_target_properties(openwork_static PROPERTIES OUTPUT_NAME openwork)
-    target_include_directories(openwork_static INTERFACE
-        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-    target_link_libraries(openwork_static PRIVATE ${libraries})
-
-    add_library(ow_internal INTERFACE)
-    target_link_libraries(ow_internal INTERFACE openwork_static ${layers})
-endfunction()

@@ -1,1 +1,4 @@
-ow_add_layer(frontends LIBRARIES PkgConfig::JSON_C PkgConfig::LIBZIP PkgConfig::SNAPPY PkgConfig::ZLIB)
+ow_glob(sources *.c */*.c)
+ow_add_layer(frontends SOURCES ${sources}
+    LIBRARIES PkgConfig::OW_JSON_C PkgConfig::OW_LIBZIP ${OW_FRONTEND_LIBRARIES} PkgConfig::OW_ZLIB)
+ow_write_registry(FRONTEND formats.c ${OW_FRONTENDS})

@@ -1,1 +1,1 @@
-ow_add_layer(ir LIBRARIES PkgConfig::GLIB Threads::Threads m)
+ow_add_layer(ir LIBRARIES PkgConfig::OW_GLIB Threads::Threads m)

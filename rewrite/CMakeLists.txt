@@ -1,1 +1,1 @@
-ow_add_layer(rewrite LIBRARIES PkgConfig::JSON_C PkgConfig::LIBXML2)
+ow_add_layer(rewrite LIBRARIES PkgConfig::OW_JSON_C PkgConfig::OW_LIBXML2)

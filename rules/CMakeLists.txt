@@ -1,4 +1,4 @@
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.xml */*.json)
+ow_glob(files */*.xml */*.json)
 set(source ${CMAKE_CURRENT_BINARY_DIR}/shipped.c)
 add_custom_command(OUTPUT ${source}
     COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${source}
@@ -7,3 +7,11 @@ add_custom_command(OUTPUT ${source}
     DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/EmbedRules.cmake
     VERBATIM)
 ow_add_layer(rules SOURCES ${source})
+
+if(OPENWORK_INSTALL)
+    foreach(file IN LISTS files)
+        cmake_path(GET file PARENT_PATH folder)
+        install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DATADIR}/openwork/rules/${folder}
+                COMPONENT documentation)
+    endforeach()
+endif()
