@@ -18,9 +18,16 @@ OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *given, O
     for (size_t i = 0; ow_backend_get_builtin(i); i++)
         is_plugin = is_plugin && chosen != ow_backend_get_builtin(i);
 
+    g_autoptr(GPtrArray) backends = g_ptr_array_new();
+    for (const OwBackend *const *own = options.own_backends; own && *own; own++)
+        g_ptr_array_add(backends, (void *)*own);
+    g_ptr_array_add(backends, (void *)chosen);
+    if (is_plugin)
+        g_ptr_array_add(backends, (void *)fastest);
+
     const OwRuntimeOptions runtime = {
-        .backends = (const OwBackend *const[]){chosen, fastest},
-        .n_backends = is_plugin ? 2 : 1,
+        .backends = (const OwBackend *const *)backends->pdata,
+        .n_backends = backends->len,
         .threads = options.threads,
         .max_memory = options.max_memory,
         .strict = options.strict,

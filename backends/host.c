@@ -1,8 +1,9 @@
 /* Binds nodes to backends, and runs them. */
 #include "backends/host.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Who computes a node: a kernel, or the host by sharing buffers. */
 typedef enum Method { BY_KERNEL, AS_VIEW, AS_VALUES, AS_WITH_VALUES } Method;
@@ -14,7 +15,9 @@ struct OwBinding {
     const OwBackend *backend;
     void *state;
     bool prepared;
-    pthread_mutex_t planning;
+    /* The process in which a thread is planning, or 0. Unlike a mutex, it tells a forked child
+     * that the holder is not there to release it. */
+    _Atomic(pid_t) planner;
 };
 
 /* An input as inference last saw it. */
@@ -33,6 +36,7 @@ struct OwSite {
     Seen *seen;
     OwType *types; /* Of the results. */
     OwPlan plan;
+    void *state; /* The one that made the plan. */
     OwFault fault;
     const OwView **inputs;
     OwTensor **results; /* The caller's array, during a run. */
@@ -56,8 +60,8 @@ bool ow_host_check_cancel(const OwHost *host, OwError **error)
     return true;
 }
 
-/* A plugin may fail without saying why, or fill the whole message. */
-static bool report_fault(const OwFault *fault, OwError **error)
+/* A callback may fail without saying why, or fill the whole message. */
+bool ow_fail_with_fault(const OwFault *fault, OwError **error)
 {
     const OwErrorCode code = fault->code ? fault->code : OW_ERROR_RUN;
     if (!fault->message[0])
@@ -77,19 +81,26 @@ static OwOperand *describe_operands(const OwFact *const *facts, size_t count)
     return operands;
 }
 
-static bool infer_backend_op(const OwInfer *infer, OwError **error)
+typedef struct GivenOp {
+    OwOp op;
+    bool (*infer)(const OwNodeInfo *node, OwType *outputs, OwFault *fault);
+    void *data;
+    char name[];
+} GivenOp;
+
+static bool infer_given_op(const OwInfer *infer, OwError **error)
 {
-    const OwBackendOp *backend_op = infer->op->data;
+    const GivenOp *given = infer->op->data;
     g_autofree OwOperand *operands = describe_operands(infer->in, infer->n_in);
     g_autofree OwType *types = g_new(OwType, infer->n_out);
     for (size_t i = 0; i < infer->n_out; i++)
         types[i] = infer->out[i].type;
 
-    const OwNodeInfo info = {infer->op->name, *infer->attrs, infer->n_in,
-                             infer->n_out,    operands,      NULL};
+    const OwNodeInfo info = {infer->op->name, *infer->attrs, infer->n_in, infer->n_out,
+                             operands,        NULL,          given->data};
     OwFault fault = {0};
-    if (!backend_op->infer(&info, types, &fault))
-        return report_fault(&fault, error);
+    if (!given->infer(&info, types, &fault))
+        return ow_fail_with_fault(&fault, error);
     for (size_t i = 0; i < infer->n_out; i++) {
         if (types[i].rank < OW_RANK_UNKNOWN || types[i].rank > OW_MAX_RANK)
             return ow_fail(error, OW_ERROR_LIMIT, "result %zu would have rank %d; the limit is %d",
@@ -99,18 +110,30 @@ static bool infer_backend_op(const OwInfer *infer, OwError **error)
     return true;
 }
 
-OwOp ow_op_from_backend(const OwBackendOp *backend_op)
+OwOp *ow_op_new_from_operator(const OwOperator *given, void *data, OwError **error)
 {
-    return (OwOp){
+    if (!given->name || !strchr(given->name, '.') || !given->infer || given->n_outputs < 1 ||
+        given->n_outputs > INT_MAX) {
+        g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
+                    "operator '%s' needs a domain, as in \"my.Op\", a result and `infer`",
+                    given->name ? given->name : "");
+        return NULL;
+    }
+    const size_t size = strlen(given->name) + 1;
+    GivenOp *self = g_malloc(sizeof *self + size);
+    self->op = (OwOp){
         .id = OW_OP_FOREIGN,
-        .name = backend_op->name,
+        .name = memcpy(self->name, given->name, size),
         .inputs = "a*",
-        .min_outputs = (int)backend_op->n_outputs,
-        .max_outputs = (int)backend_op->n_outputs,
+        .min_outputs = (int)given->n_outputs,
+        .max_outputs = (int)given->n_outputs,
         .traits = OW_TRAIT_SPARSE,
-        .infer = infer_backend_op,
-        .data = backend_op,
+        .infer = infer_given_op,
+        .data = self,
     };
+    self->infer = given->infer;
+    self->data = data;
+    return &self->op;
 }
 
 static Method choose_method(const OwOp *op)
@@ -133,8 +156,7 @@ OwBinding *ow_binding_new(const OwOp *op, const OwAttrs *attrs, const OwFact *co
     binding->op = op;
     binding->method = choose_method(op);
     binding->info = (OwNodeInfo){
-        op->name, *attrs, n_inputs, n_outputs, describe_operands(inputs, n_inputs), types};
-    pthread_mutex_init(&binding->planning, NULL);
+        op->name, *attrs, n_inputs, n_outputs, describe_operands(inputs, n_inputs), types, NULL};
     return binding;
 }
 
@@ -142,9 +164,8 @@ void ow_binding_free(OwBinding *binding)
 {
     if (!binding)
         return;
-    if (binding->prepared && binding->backend->release)
+    if (binding->prepared && !binding->planner && binding->backend->release)
         binding->backend->release(binding->state);
-    pthread_mutex_destroy(&binding->planning);
     g_free((void *)binding->info.inputs);
     g_free((void *)binding->info.outputs);
     g_free(binding);
@@ -157,9 +178,11 @@ bool ow_binding_assign(OwBinding *binding, const OwBackend *const *backends, siz
     /* Without a shape function, nothing would check a kernel's operands. */
     if (!binding->op->infer)
         return false;
-    for (size_t i = 0; i < n_backends && !binding->backend; i++)
+    for (size_t i = 0; i < n_backends && !binding->backend; i++) {
+        binding->info.data = backends[i]->data;
         if (backends[i]->supports(&binding->info))
             binding->backend = backends[i];
+    }
     return binding->backend != NULL;
 }
 
@@ -174,7 +197,7 @@ bool ow_binding_prepare(OwBinding *binding, OwError **error)
         return true;
     OwFault fault = {0};
     binding->prepared = binding->backend->prepare(&binding->info, &binding->state, &fault);
-    return binding->prepared || report_fault(&fault, error);
+    return binding->prepared || ow_fail_with_fault(&fault, error);
 }
 
 static GBytes *alloc_within_limit(OwAllocator *self, size_t size, OwError **error)
@@ -368,19 +391,43 @@ static bool infer_results(OwSite *site, OwTensor *const *inputs, OwError **error
     return true;
 }
 
+/* Returns whether the lock came from a thread that a fork left behind. */
+static bool lock_planning(OwBinding *binding)
+{
+    enum { PAUSE_US = 50 };
+    const pid_t process = getpid();
+    pid_t holder = 0;
+    while ((holder = atomic_exchange(&binding->planner, process)) == process)
+        g_usleep(PAUSE_US);
+    return holder != 0;
+}
+
+static bool plan_locked(OwSite *site, OwError **error)
+{
+    OwBinding *binding = site->binding;
+    if (!binding->prepared && !ow_binding_prepare(binding, error))
+        return false;
+    site->state = binding->state;
+    return binding->backend->plan(site->state, &site->call, &site->plan) ||
+           ow_fail_with_fault(&site->fault, error);
+}
+
 static bool make_plan(OwSite *site, OwError **error)
 {
     OwBinding *binding = site->binding;
     site->plan = (OwPlan){.output_bytes = site->plan.output_bytes};
     for (size_t i = 0; i < binding->info.n_outputs; i++)
         site->plan.output_bytes[i] = 0;
-    if (!binding->backend->plan)
+    if (!binding->backend->plan) {
+        site->state = binding->state;
         return site->planned = true;
-
-    pthread_mutex_lock(&binding->planning);
-    site->planned = binding->backend->plan(binding->state, &site->call, &site->plan);
-    pthread_mutex_unlock(&binding->planning);
-    return site->planned || report_fault(&site->fault, error);
+    }
+    /* A state that was being changed can be neither planned with nor released. */
+    if (lock_planning(binding))
+        binding->prepared = false;
+    site->planned = plan_locked(site, error);
+    binding->planner = 0;
+    return site->planned;
 }
 
 static bool call_kernel(OwSite *site, OwError **error)
@@ -392,8 +439,8 @@ static bool call_kernel(OwSite *site, OwError **error)
         if (!site->call.workspace)
             return false;
     }
-    if (!binding->backend->run(binding->state, &site->call))
-        return ow_host_check_cancel(site->host, error) && report_fault(&site->fault, error);
+    if (!binding->backend->run(site->state, &site->call))
+        return ow_host_check_cancel(site->host, error) && ow_fail_with_fault(&site->fault, error);
     for (size_t i = 0; i < binding->info.n_outputs; i++)
         if (!site->results[i])
             return ow_fail(error, OW_ERROR_RUN, "backend '%s' did not produce result %zu",

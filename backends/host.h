@@ -23,8 +23,12 @@ bool ow_host_check_size(const OwHost *host, uint64_t count, size_t size, OwError
 /* Fails with OW_ERROR_CANCELLED if the caller has asked for that. */
 bool ow_host_check_cancel(const OwHost *host, OwError **error);
 
-/* Describes a backend's operator to the IR. `backend_op` must outlive the result. */
-OwOp ow_op_from_backend(const OwBackendOp *backend_op);
+/* Describes a caller's or a backend's operator to the IR, in one block for g_free. Its shape
+ * function gets `data`. */
+OwOp *ow_op_new_from_operator(const OwOperator *given, void *data, OwError **error);
+
+/* Sets `*error` to what a callback said, and is false. */
+bool ow_fail_with_fault(const OwFault *fault, OwError **error);
 
 /* A node as backends see it, and the one that runs it. Threads may share it once it is prepared. */
 typedef struct OwBinding OwBinding;

@@ -1,6 +1,7 @@
 #include "backends/loader.h"
 
 #include "backends/cpu/cpu.h"
+#include "backends/host.h"
 #include "backends/reference/reference.h"
 
 #include <gmodule.h>
@@ -21,11 +22,13 @@ bool ow_backend_validate(const OwBackend *backend, OwError **error)
                        backend->abi, OW_BACKEND_ABI);
     if (!backend->name || !backend->supports || !backend->run)
         return ow_fail(error, OW_ERROR_ARGUMENT, "a backend needs `name`, `supports` and `run`");
-    for (const OwBackendOp *op = backend->ops; op && op->name; op++)
-        if (!strchr(op->name, '.') || !op->infer || op->n_outputs < 1 || op->n_outputs > INT_MAX)
-            return ow_fail(error, OW_ERROR_ARGUMENT,
-                           "operator '%s' of backend '%s' needs a domain, a result and `infer`",
-                           op->name, backend->name);
+    for (const OwOperator *given = backend->ops; given && given->name; given++) {
+        g_autofree OwOp *op = ow_op_new_from_operator(given, NULL, error);
+        if (!op) {
+            g_prefix_error(error, "backend '%s': ", backend->name);
+            return false;
+        }
+    }
     return true;
 }
 

@@ -202,7 +202,7 @@ bool ow_program_check_size(const OwProgram *program, const OwType *type, OwError
                               error);
 }
 
-size_t ow_program_get_thread_count(const OwProgram *program)
+size_t ow_program_count_threads(const OwProgram *program)
 {
     return program->n_threads;
 }

@@ -20,9 +20,10 @@ static bool is_claimed(const OwNode *node, void *data)
 /* A model may use a backend's operator itself, so the model learns of them too. */
 static bool declare_ops(OwModel *model, OwRuleSet *rules, const OwBackend *backend, OwError **error)
 {
-    for (const OwBackendOp *declared = backend->ops; declared && declared->name; declared++) {
-        OwOp *op = g_new(OwOp, 1);
-        *op = ow_op_from_backend(declared);
+    for (const OwOperator *declared = backend->ops; declared && declared->name; declared++) {
+        OwOp *op = ow_op_new_from_operator(declared, backend->data, error);
+        if (!op)
+            return false;
         ow_model_keep(model, op, g_free);
         ow_rule_set_add_op(rules, op);
         if (!ow_model_declare_op(model, op, error))

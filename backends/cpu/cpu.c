@@ -18,7 +18,7 @@ static const OwCpuKernel *const families[] = {
     NULL,
 };
 
-static const OwBackendOp ops[] = {
+static const OwOperator ops[] = {
 #define OW_CPU_FAMILY(table)
 #define OW_CPU_OP(...) {__VA_ARGS__},
 #include "backends/cpu/registry.def"

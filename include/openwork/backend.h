@@ -1,5 +1,9 @@
 /* The kernel backend interface. The built-in backends use exactly this, and so does a plugin: a
- * shared object that exports ow_backend_get and needs to link nothing of openwork's. */
+ * shared object that exports ow_backend_get and needs to link nothing of openwork's. A program that
+ * links the library may also hand it an OwBackend of its own: see OwProgramOptions.
+ *
+ * No entry may unwind, by an exception or longjmp. Threads may call any of them at once, but for
+ * what `plan` promises. */
 #ifndef OPENWORK_BACKEND_H
 #define OPENWORK_BACKEND_H
 
@@ -9,7 +13,7 @@
 extern "C" {
 #endif
 
-/* Later versions only append to the structs of this file. */
+/* Later versions only append to OwNodeInfo, OwPlan, OwCall and OwBackend. */
 #define OW_BACKEND_ABI 1
 
 /* Dense outputs and the workspace start on this boundary, and as many bytes may be touched past
@@ -34,16 +38,19 @@ typedef struct OwNodeInfo {
     size_t n_inputs, n_outputs;
     const OwOperand *inputs;
     const OwType *outputs; /* NULL while `infer` finds them. */
+    void *data;            /* That of the OwBackend, or that which came with the OwOperator. */
 } OwNodeInfo;
 
-/* An operator of the backend's own, which its rules emit. */
-typedef struct OwBackendOp {
+/* An operator that openwork lacks, which a graph may hold and rules may emit. */
+typedef struct OwOperator {
     const char *name; /* With a domain, as in "cpu.Pack". */
     size_t n_outputs;
     /* Fills in the types of the results, or refuses operands that do not fit. It is called with
-     * symbolic sizes while rewriting, and with the real ones before each `plan`. */
+     * symbolic sizes while rewriting, and with the real ones before each `plan`. A size that it
+     * gives is a number, one of its operands' or OW_DIM_UNKNOWN. Nodes with the same operands and
+     * attributes are taken to have the same results. */
     bool (*infer)(const OwNodeInfo *node, OwType *outputs, OwFault *fault);
-} OwBackendOp;
+} OwOperator;
 
 /* A rule file, XML or JSON. */
 typedef struct OwRuleText {
@@ -93,19 +100,23 @@ typedef struct OwBackend {
 
     /* Optional: its own operators, and rules that rewrite its nodes into them. A NULL name ends
      * each list. */
-    const OwBackendOp *ops;
+    const OwOperator *ops;
     const OwRuleText *rules;
 
     /* Each node goes to the first backend in the caller's list that supports it. */
     bool (*supports)(const OwNodeInfo *node);
-    /* Optional: make and free one node's state, which threads share. */
+    /* Optional: make and free one node's state, which threads share. A child that was forked
+     * during a `plan` abandons that state, and prepares another. */
     bool (*prepare)(const OwNodeInfo *node, void **state, OwFault *fault);
     void (*release)(void *state);
     /* Optional. Called before the first run and when the shapes change, by one thread at a time
      * for one state, while others may be running older plans: what it caches in the state has to
      * stay until `release`. Of `call`, it may read the node, the types and `threads`. */
     bool (*plan)(void *state, const OwCall *call, OwPlan *plan);
+    /* Computes the outputs. One that is asked only what it supports may leave it NULL. */
     bool (*run)(const void *state, OwCall *call);
+
+    void *data; /* Optional: every entry finds it in its OwNodeInfo. */
 } OwBackend;
 
 /* What a plugin exports. Returns NULL if it cannot serve a host of that version. */

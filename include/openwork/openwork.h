@@ -6,7 +6,8 @@
  *   the caller frees. `error` may be NULL; otherwise `*error` must be NULL on entry.
  * - Options may be NULL, for the defaults. Otherwise set `version` to OW_OPTIONS_VERSION and zero
  *   what you do not need: later versions only append fields, for which 0 is the default.
- * - A list of strings is NULL, or ends at a NULL. No pointer to an option outlasts the call.
+ * - A list of strings is NULL, or ends at a NULL. The library keeps no pointer to an option unless
+ *   it says so. Other pointers must not be NULL unless it says so.
  * - A `char *` result is the caller's, for ow_string_free. docs/cli.md gives the keys of each
  *   JSON result. Names and messages quote the model, so escape them for a terminal or a page.
  * - A value may be named by any part of its name that follows a ':' or '/' and fits no other.
@@ -21,6 +22,8 @@ extern "C" {
 #endif
 
 #define OW_OPTIONS_VERSION 1
+
+typedef struct OwBackend OwBackend; /* See backend.h. */
 
 /* The library's version, such as "1.0.0". */
 OW_API const char *ow_get_version(void);
@@ -187,13 +190,16 @@ typedef struct OwProgramOptions {
     size_t threads;      /* 0 for as many as affinity and cgroup allow. */
     uint64_t max_memory; /* The bytes of the largest value; 0 for the machine's memory. */
     bool strict;         /* See OwSparsifyOptions. A model that was sparsified so always is. */
+    /* NULL, or the caller's own backends and then a NULL. Each node goes to the first that supports
+     * it, and else to `backend`. They must outlive the program. */
+    const OwBackend *const *own_backends;
 } OwProgramOptions;
 
 /* Compiles a model as it is, sparsified or not. One error names all operators without a kernel. */
 OW_API OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *options,
                                  OwError **error);
 /* The threads that each run uses. */
-OW_API size_t ow_program_get_thread_count(const OwProgram *program);
+OW_API size_t ow_program_count_threads(const OwProgram *program);
 /* The instruction set that the cpu backend picks here, such as "avx2". The string is static. */
 OW_API const char *ow_get_isa(void);
 

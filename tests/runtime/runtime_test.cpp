@@ -135,7 +135,7 @@ struct Toy {
         return !gives_up;
     }
 
-    static constexpr OwBackendOp ops[] = {{"toy.Double", 1, infer}, {}};
+    static constexpr OwOperator ops[] = {{"toy.Double", 1, infer}, {}};
     static constexpr OwRuleText rules[] = {
         {"toy.xml", "<rules phase='target'>"
                     "<rule name='sum'><match>Add(x, x)</match><emit>toy.Double(x)</emit></rule>"
@@ -143,7 +143,7 @@ struct Toy {
                     "</rules>"},
         {}};
     static constexpr OwBackend backend = {OW_BACKEND_ABI, "toy",   ops,  rules, supports,
-                                          nullptr,        nullptr, plan, run};
+                                          nullptr,        nullptr, plan, run,   nullptr};
 };
 
 std::string plugin_path(int abi)

@@ -100,7 +100,7 @@ static Status run(const Options *options, json_object *result, GError **error)
     set_number(result, "runs", times->len);
     set_number(result, "load_ms", session.load_ms);
     set_number(result, "peak_rss_mb", peak_rss_mb());
-    set_number(result, "threads", (double)ow_program_get_thread_count(session.program));
+    set_number(result, "threads", (double)ow_program_count_threads(session.program));
     set_text(result, "backend", options->backend ? options->backend : "cpu");
     set_text(result, "isa", ow_get_isa());
     if (options->profile && !add_profile(&session, seconds / 2, result, error))
