@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ struct OwOutput {
     char *path;
     char *target;    /* `path` with links resolved; NULL for a pipe or device, written in place. */
     char *temporary; /* The name of the unfinished file, once it has one. */
+    OwOutput *companion;
     int descriptor;
     int failure; /* The first errno. */
     uint64_t size;
@@ -22,9 +24,12 @@ struct OwOutput {
     char buffer[BUFFER_SIZE];
 };
 
-static bool refuse(const OwOutput *output, int cause, OwError **error)
+static bool refuse(const char *path, int cause, OwError **error)
 {
-    return ow_fail(error, OW_ERROR_IO, "%s: cannot write it: %s", output->path, g_strerror(cause));
+    /* The system finds a mapped file's lost pages itself when they are handed to `write`. */
+    return ow_fail(error, OW_ERROR_IO, "%s: cannot write it: %s", path,
+                   cause == EFAULT ? "an input file was cut short while it was in use"
+                                   : g_strerror(cause));
 }
 
 static char *temporary_name(const OwOutput *output, const char *suffix)
@@ -58,7 +63,9 @@ OwOutput *ow_output_new(const char *path, OwError **error)
     output->path = g_strdup(path);
     struct stat old;
     const bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
+    if (!exists && errno == ENAMETOOLONG) {
+        output->descriptor = -1;
+    } else if (exists && !S_ISREG(old.st_mode)) {
         output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     } else {
         char *resolved = realpath(path, NULL);
@@ -67,7 +74,7 @@ OwOutput *ow_output_new(const char *path, OwError **error)
         output->descriptor = open_temporary(output);
     }
     if (output->descriptor < 0) {
-        refuse(output, errno, error);
+        refuse(path, errno, error);
         return NULL;
     }
     /* Some file systems have no modes, and that is no reason to fail. */
@@ -80,14 +87,32 @@ void ow_output_free(OwOutput *output)
 {
     if (!output)
         return;
-    if (output->descriptor >= 0)
-        close(output->descriptor);
+    ow_output_free(output->companion);
     if (output->temporary)
         unlink(output->temporary);
+    if (output->descriptor >= 0)
+        close(output->descriptor);
     g_free(output->temporary);
     g_free(output->target);
     g_free(output->path);
     g_free(output);
+}
+
+OwOutput *ow_output_add_companion(OwOutput *output, const char *suffix, OwError **error)
+{
+    g_assert(!output->companion);
+    g_autofree char *path = g_strconcat(output->path, suffix, NULL);
+    output->companion = ow_output_new(path, error);
+    return output->companion;
+}
+
+bool ow_output_probe(const char *path, OwError **error)
+{
+    struct stat old;
+    if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode))
+        return access(path, W_OK) == 0 || refuse(path, errno, error);
+    g_autoptr(OwOutput) output = ow_output_new(path, error);
+    return output != NULL;
 }
 
 const char *ow_output_get_path(const OwOutput *output)
@@ -157,19 +182,42 @@ static void sync_folder(const char *path)
     }
 }
 
-bool ow_output_commit(OwOutput *output, OwError **error)
+static bool finish(OwOutput *output, OwError **error)
 {
     flush(output);
+    if (!output->failure && output->target && fsync(output->descriptor) != 0 && errno != EINVAL)
+        output->failure = errno;
     if (output->failure)
-        return refuse(output, output->failure, error);
-    if (!output->target)
-        return true;
-    if ((fsync(output->descriptor) != 0 && errno != EINVAL) || !give_name(output) ||
-        rename(output->temporary, output->target) != 0)
-        return refuse(output, errno, error);
+        return refuse(output->path, output->failure, error);
+    return !output->companion || finish(output->companion, error);
+}
+
+/* Names need room too, so all have one before the first replaces a file. */
+static bool put_in_place(OwOutput *output, OwError **error)
+{
+    if (output->target && !give_name(output))
+        return refuse(output->path, errno, error);
+    if (output->companion && !put_in_place(output->companion, error))
+        return false;
+    if (output->target && rename(output->temporary, output->target) != 0)
+        return refuse(output->path, errno, error);
     g_clear_pointer(&output->temporary, g_free);
-    sync_folder(output->target);
     return true;
+}
+
+bool ow_output_commit(OwOutput *output, OwError **error)
+{
+    if (!finish(output, error))
+        return false;
+    /* A signal in between would leave a temporary name, or one new file of the two. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool placed = put_in_place(output, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (placed && output->target)
+        sync_folder(output->target);
+    return placed;
 }
 
 bool ow_write_file(const char *path, const void *data, size_t size, OwError **error)

@@ -14,6 +14,12 @@ OwOutput *ow_output_new(const char *path, OwError **error);
 void ow_output_free(OwOutput *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwOutput, ow_output_free)
 
+/* Lends a second file, whose path is that of `output` and `suffix`. It is committed and freed with
+ * `output`, and neither replaces an old file before both are complete. */
+OwOutput *ow_output_add_companion(OwOutput *output, const char *suffix, OwError **error);
+/* Fails as ow_output_new would, without waiting for the reader of a pipe. */
+bool ow_output_probe(const char *path, OwError **error);
+
 const char *ow_output_get_path(const OwOutput *output);
 /* The bytes written so far. */
 uint64_t ow_output_get_size(const OwOutput *output);

@@ -114,6 +114,9 @@ static Crew *crew_new(size_t count, pid_t process)
     pthread_cond_init(&crew->alarm, NULL);
     sigset_t all, before;
     sigfillset(&all);
+    /* A thread that blocks its own fault ends the process, past any handler that the host has. */
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     for (crew->count = 1; crew->count < count; crew->count++) {
         Member *member = &crew->members[crew->count];

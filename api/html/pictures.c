@@ -3,9 +3,12 @@
 #include "exporters/export.h"
 #include "ir/sparse.h"
 
-#include <glib/gstdio.h>
+#include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -120,27 +123,39 @@ char *ow_draw_pattern(OwTensor *weight, bool corner)
     return encode(grid);
 }
 
-static void limit_time(void *unused)
+static void prepare_child(void *input)
 {
-    (void)unused;
+    dup2(*(const int *)input, STDIN_FILENO);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_CPU, &(struct rlimit){MAX_DOT_SECONDS, MAX_DOT_SECONDS});
 }
 
-static char *run_dot(const char *program, const char *path, OwError **error)
+static char *run_dot(const char *program, int input, OwError **error)
 {
-    const char *arguments[] = {program, "-Tsvg", "-Gnslimit=4", "-Gbgcolor=transparent",
-                               path,    NULL};
+    const char *arguments[] = {program, "-Tsvg", "-Gnslimit=4", "-Gbgcolor=transparent", NULL};
     g_autofree char *output = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL, limit_time, NULL,
-                      &output, NULL, &status, error))
+    if (!g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL, prepare_child,
+                      &input, &output, NULL, &status, error))
         return NULL;
     const char *svg = g_spawn_check_wait_status(status, NULL) ? strstr(output, "<svg") : NULL;
     if (!svg)
         g_set_error(error, OW_ERROR, OW_ERROR_LIMIT,
                     "Graphviz failed, or took more than %d seconds", MAX_DOT_SECONDS);
     return g_strdup(svg);
+}
+
+/* A file without a name, which nothing can leave behind. -1 on failure, with errno set. */
+static int open_text(const char *text)
+{
+    const int file = memfd_create("openwork.dot", MFD_CLOEXEC);
+    const size_t length = strlen(text);
+    if (file < 0 || pwrite(file, text, length, 0) == (ssize_t)length)
+        return file;
+    close(file);
+    errno = ENOMEM;
+    return -1;
 }
 
 char *ow_draw_graph(const OwModel *model, OwError **error)
@@ -152,15 +167,14 @@ char *ow_draw_graph(const OwModel *model, OwError **error)
                             program ? "it has too many nodes" : "Graphviz is not installed");
         return NULL;
     }
-    g_autofree char *path = NULL;
-    const int file = g_file_open_tmp("openwork-XXXXXX.dot", &path, error);
-    if (file < 0)
-        return NULL;
-    close(file);
     g_autofree char *text = ow_model_to_dot(model);
-    char *svg = g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error)
-                    ? run_dot(program, path, error)
-                    : NULL;
-    g_unlink(path);
+    const int input = open_text(text);
+    if (input < 0) {
+        g_set_error(error, OW_ERROR, OW_ERROR_IO, "cannot hand it to Graphviz: %s",
+                    g_strerror(errno));
+        return NULL;
+    }
+    char *svg = run_dot(program, input, error);
+    close(input);
     return svg;
 }

@@ -100,13 +100,11 @@ bool ow_write_onnx_within(const OwModel *model, OwOutput *output, const OwExport
         return false;
     if (ow_onnx_measure_tensors(lowered, options) <= max_inline)
         return write_model(lowered, output, NULL, options, error);
-    g_autofree char *path = g_strconcat(ow_output_get_path(output), ".data", NULL);
-    g_autoptr(OwOutput) external = ow_output_new(path, error);
-    if (!external || !write_model(lowered, output, external, options, error) ||
-        !ow_output_commit(external, error))
+    OwOutput *external = ow_output_add_companion(output, ".data", error);
+    if (!external || !write_model(lowered, output, external, options, error))
         return false;
     ow_export_note(options, "the weights are too large for one file; keep %s beside the model",
-                   path);
+                   ow_output_get_path(external));
     return true;
 }
 

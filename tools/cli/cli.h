@@ -50,7 +50,7 @@ typedef struct Options {
     char **arguments, **argument_list;
     char **inputs, **expected;
     char *samples, *backend, *output, *output_dir, *report, *rule;
-    double min_sparsity, rtol, atol, seconds;
+    double min_sparsity, rtol, atol, seconds, timeout;
     int64_t threads, max_memory, nodes;
     gboolean json, trace, strict, no_densify, dense_outputs, dense, dense_weights;
     gboolean check, profile, verify, edges, undirected, allow_unchecked;

@@ -1,9 +1,9 @@
 /* The openwork command: finds the subcommand, runs it and reports how it ended. */
 #include "cli.h"
+#include "stop.h"
 
 #include <errno.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -91,6 +91,7 @@ static Status run_command_line(char **words, GError **error)
     g_auto(Options) options = {0};
     if (!options_parse(&options, command, words + last, error))
         return STATUS_USAGE;
+    stop_after(options.timeout);
     g_autoptr(json_object) result = json_object_new_object();
     const Status status = command->run(&options, result, error);
     show_progress(NULL);
@@ -107,9 +108,7 @@ int main(int argc, char **argv)
 {
     /* Output is UTF-8 in every locale, and GLib's help is to know. */
     setlocale(LC_CTYPE, "C.UTF-8"); /* NOLINT(concurrency-mt-unsafe): there is one thread yet. */
-    /* Both are to end as errors, after which temporary files are removed. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    stop_install();
 
     g_autoptr(GError) error = NULL;
     const Status status = run_command_line(argv + (argc > 0), &error);

@@ -68,6 +68,7 @@ static const Option table[] = {
     {TAKES_RULES, TEXTS, "rules", AT(rules), "PATH", "Add a rule file, or a folder of them"},
     {TAKES_RULES, TEXTS, "disable-rule", AT(disabled_rules), "NAME", "Turn a rule off"},
     {TAKES_MODEL, FLAG, "trace", AT(trace), NULL, "Print each rewrite on standard error"},
+    {0, NUMBER, "timeout", AT(timeout), "SECONDS", "Fail when this much time has passed"},
     {0, FLAG, "json", AT(json), NULL, "Print one JSON object in place of the tables"},
 };
 /* clang-format on */

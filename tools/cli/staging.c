@@ -1,6 +1,8 @@
 /* Writing several files so that a failure leaves all of them as they were. */
 #include "staging.h"
 
+#include "stop.h"
+
 #include <errno.h>
 #include <glib/gstdio.h>
 
@@ -12,11 +14,16 @@ struct Staging {
 Staging *staging_new(const char *folder, GError **error)
 {
     g_autofree char *aside = g_build_filename(folder, ".openwork-XXXXXX", NULL);
-    if (!g_mkdtemp(aside)) {
+    stop_hold();
+    const bool made = g_mkdtemp(aside);
+    if (made)
+        stop_add_scratch(aside);
+    else
         g_set_error(error, CLI_ERROR, STATUS_FAILED, "%s: cannot write there: %s", folder,
                     g_strerror(errno));
+    stop_release();
+    if (!made)
         return NULL;
-    }
     Staging *staging = g_new(Staging, 1);
     *staging = (Staging){g_strdup(folder), g_steal_pointer(&aside),
                          g_ptr_array_new_with_free_func(g_free)};
@@ -28,6 +35,7 @@ void staging_free(Staging *staging)
     for (size_t i = 0; i < staging->paths->len; i++)
         g_unlink(staging->paths->pdata[i]);
     g_rmdir(staging->aside);
+    stop_forget_scratch(staging->aside);
     g_ptr_array_unref(staging->paths);
     g_free(staging->aside);
     g_free(staging->folder);
@@ -66,14 +74,20 @@ bool staging_check(const Staging *staging, GError **error)
     return true;
 }
 
-bool staging_commit(Staging *staging, GError **error)
+static bool rename_all(const Staging *staging, GError **error)
 {
-    if (!staging_check(staging, error))
-        return false;
     for (size_t i = 0; i < staging->paths->len; i++) {
         g_autofree char *target = target_of(staging, i);
         if (g_rename(staging->paths->pdata[i], target) != 0)
             return fail(error, STATUS_FAILED, "%s: cannot write: %s", target, g_strerror(errno));
     }
     return true;
+}
+
+bool staging_commit(Staging *staging, GError **error)
+{
+    stop_hold();
+    const bool committed = staging_check(staging, error) && rename_all(staging, error);
+    stop_release();
+    return committed;
 }

@@ -1,0 +1,1 @@
+add_dependencies(limits_test openwork)
