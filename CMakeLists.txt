@@ -8,10 +8,11 @@ include(cmake/Parts.cmake)
 # SavedModel starts like.
 ow_declare_frontend(mindir "MindSpore" RULES common_tensorflow)
 ow_declare_frontend(tflite "TensorFlow Lite" RULES common_tensorflow)
-ow_declare_frontend(tensorflow "TensorFlow" RULES common_tensorflow PACKAGES snappy KEEP text.c)
+ow_declare_frontend(tensorflow "TensorFlow" RULES common_tensorflow PACKAGES snappy
+                    KEEP text.c tensor.c)
 ow_declare_frontend(onnx "ONNX")
 ow_declare_frontend(openvino "OpenVINO")
-ow_declare_frontend(mxnet "MXNet")
+ow_declare_frontend(mxnet "MXNet" KEEP params.c)
 
 # The built-in backends, the fastest first. `reference` follows them.
 ow_declare_backend(cpu KEEP isa.c)

@@ -33,7 +33,8 @@ endfunction()
 #
 # frontends/NAME/NAME.h declares ow_frontend_NAME and ow_recognize_NAME. Its rule files are
 # rules/import/NAME*, and the RULES there that it shares with others. A dropped frontend still tells
-# its files, so as to refuse them by name: recognize.c stays, with the files in KEEP that it calls.
+# its files, so as to refuse them by name: recognize.c stays, and so do the files in KEEP, which
+# hold what that calls or a format of tensors.
 function(ow_declare_frontend name title)
     cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "RULES;PACKAGES;KEEP")
     ow_get_option(option FRONTEND ${name})

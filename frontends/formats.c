@@ -1,22 +1,33 @@
 /* Telling which format a model has, or else what the file is. */
 #include "frontends/formats.h"
 
-#include "frontends/mindir/mindir.h"
-#include "frontends/mxnet/mxnet.h"
-#include "frontends/onnx/onnx.h"
-#include "frontends/openvino/openvino.h"
 #include "frontends/ow/ow.h"
 #include "frontends/tensorflow/tensorflow.h"
-#include "frontends/tflite/tflite.h"
+#include "registry.h" /* Written from the declarations in the root's CMakeLists.txt. */
 
 #include <string.h>
 
-/* TensorFlow comes before ONNX, which a SavedModel starts like. */
+/* The reader of a format that this build leaves out. */
+static OwModel *refuse_dropped(const OwSource *source, OwError **error)
+{
+    const char *name = ow_find_frontend(source, NULL)->name;
+    g_autofree char *option = g_ascii_strup(name, -1);
+    g_set_error(error, OW_ERROR, OW_ERROR_UNSUPPORTED,
+                "this openwork was built without the %s frontend; build it with "
+                "-DOPENWORK_FRONTEND_%s=ON, or convert the model to .ow with one that has it",
+                name, option);
+    return NULL;
+}
+
+#define BUILT(id) &ow_frontend_##id,
+#define DROPPED(id)                                                                                \
+    &(const OwFrontend){.name = #id, .recognize = ow_recognize_##id, .read = refuse_dropped},
+
+/* clang-format off */
 const OwFrontend *const ow_frontends[] = {
-    &ow_frontend_ow,         &ow_frontend_mindir, &ow_frontend_tflite,
-    &ow_frontend_tensorflow, &ow_frontend_onnx,   &ow_frontend_openvino,
-    &ow_frontend_mxnet,      &ow_frontend_owt,    NULL,
+    &ow_frontend_ow, OW_REGISTRY(BUILT, DROPPED) &ow_frontend_owt, NULL,
 };
+/* clang-format on */
 
 #define TENSORS "tensors, not a model; give it as an input, or to inspect or convert"
 #define EXPORT_IT "; export the model to ONNX"
@@ -99,7 +110,8 @@ const OwFrontend *ow_find_frontend(const OwSource *source, OwError **error)
     for (size_t i = 0; ow_frontends[i]; i++) {
         if (has_extension(source->path, ow_frontends[i]->name))
             return ow_frontends[i];
-        g_string_append_printf(names, "%s%s", i ? ", " : "", ow_frontends[i]->name);
+        if (ow_frontends[i]->read != refuse_dropped)
+            g_string_append_printf(names, "%s%s", i ? ", " : "", ow_frontends[i]->name);
     }
     g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
                 "this is not a model in a format that openwork reads (%s)", names->str);

@@ -8,6 +8,9 @@ G_BEGIN_DECLS
 
 extern const OwFrontend ow_frontend_mindir;
 
+bool ow_recognize_mindir(const OwSource *source);
+bool ow_ms_is_encrypted(GBytes *bytes);
+
 G_END_DECLS
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* clang-format off */
-enum { MODEL_VERSION = 1, MODEL_GRAPH = 7, MODEL_FUNCTIONS = 8, MODEL_PRIMITIVES = 12 };
+enum { MODEL_GRAPH = 7, MODEL_FUNCTIONS = 8, MODEL_PRIMITIVES = 12 };
 enum { VALUE_NAME = 1, VALUE_TENSOR = 2 };
 
 static const OwSchema model_schema = {"a model", {
@@ -22,23 +22,6 @@ const OwSchema ow_ms_primitive_schema = {"a primitive", {
     [PRIMITIVE_NAME] = OW_FIELD_BYTES, [PRIMITIVE_OP_TYPE] = OW_FIELD_BYTES,
     [PRIMITIVE_ATTRIBUTE] = OW_FIELD_BYTES}};
 /* clang-format on */
-
-static bool is_encrypted(GBytes *bytes)
-{
-    const void *start = g_bytes_get_region(bytes, 1, 0, 4);
-    return start && memcmp(start, "\xd8\x5e\x3a\x7f", 4) == 0;
-}
-
-/* A short version string, and then the producer. */
-static bool recognize(const OwSource *source)
-{
-    static const char producer[] = "\x12\x09MindSpore";
-    const uint8_t *head = source->bytes ? g_bytes_get_region(source->bytes, 1, 0, 2) : NULL;
-    if (!head || head[0] != (MODEL_VERSION << 3 | 2))
-        return head && is_encrypted(source->bytes);
-    const void *next = g_bytes_get_region(source->bytes, 1, 2 + head[1], strlen(producer));
-    return next && memcmp(next, producer, strlen(producer)) == 0;
-}
 
 static GPtrArray *new_array(MsReader *reader)
 {
@@ -224,7 +207,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MsReader, reader_clear)
 
 static OwModel *read_model(const OwSource *source, OwError **error)
 {
-    if (is_encrypted(source->bytes))
+    if (ow_ms_is_encrypted(source->bytes))
         return ow_ms_fail(error, OW_ERROR_UNSUPPORTED,
                           "this MindIR file is encrypted; export it again without enc_key");
     g_autoptr(OwModel) model = ow_model_new();
@@ -256,7 +239,7 @@ static OwModel *read_model(const OwSource *source, OwError **error)
 }
 
 const OwFrontend ow_frontend_mindir = {.name = "mindir",
-                                       .recognize = recognize,
+                                       .recognize = ow_recognize_mindir,
                                        .read = read_model,
                                        .imports = true,
                                        .library = "import/common_tensorflow"};

@@ -268,25 +268,8 @@ static OwModel *read_model(const OwSource *source, OwError **error)
     return g_steal_pointer(&model);
 }
 
-/* Text whose first member is one of a symbol's, in whichever order a tool has left them. */
-static bool recognize(const OwSource *source)
-{
-    static const char *const starts[] = {
-        "{\"nodes\":", "{\"arg_nodes\":", "{\"heads\":", "{\"attrs\":", "{\"node_row_ptr\":"};
-    size_t size = 0, length = 0;
-    const char *data = source->bytes ? g_bytes_get_data(source->bytes, &size) : NULL;
-    char head[32] = "";
-    for (size_t i = 0; i < MIN(size, 1024) && length + 1 < sizeof head; i++)
-        if (g_ascii_isgraph(data[i]))
-            head[length++] = data[i];
-    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
-        if (g_str_has_prefix(head, starts[i]))
-            return true;
-    return false;
-}
-
 const OwFrontend ow_frontend_mxnet = {.name = "mxnet",
-                                      .recognize = recognize,
+                                      .recognize = ow_recognize_mxnet,
                                       .read = read_model,
                                       .add_rules = ow_mx_add_reshape_rules,
                                       .imports = true,

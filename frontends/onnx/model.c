@@ -1,9 +1,8 @@
-/* The ONNX frontend: recognising a file, and the outermost message. */
+/* The ONNX frontend: the outermost message. */
 #include "frontends/onnx/onnx.h"
 #include "frontends/onnx/reader.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static const OwSchema model_schema = {"the model",
                                       {
@@ -144,27 +143,10 @@ static bool add_hints(OwModel *model, const OwSource *source)
     return open_model(source, &message, &graph, NULL) && ow_onnx_add_hints(model, &graph);
 }
 
-/* Whether a file, which may be truncated, has ir_version and then a later field of a model. Version
- * 1 is left out, since a SavedModel starts like it. */
-static bool starts_like_model(OwReader file)
-{
-    static const char later_keys[] = "\x12\x1a\x22\x28\x32\x3a";
-    return file.left > 2 && file.at[0] == 0x08 && file.at[1] > 1 && file.at[1] < 0x40 &&
-           memchr(later_keys, file.at[2], sizeof later_keys - 1);
-}
-
-static bool recognize(const OwSource *source)
-{
-    OwMessage message, graph;
-    return source->bytes &&
-           (starts_like_model(ow_reader_of(source->bytes)) ||
-            (open_model(source, &message, &graph, NULL) && message.fields[MODEL_OPSET].count > 0));
-}
-
 const OwFrontend ow_frontend_onnx = {
     .name = "onnx",
     .imports = true,
-    .recognize = recognize,
+    .recognize = ow_recognize_onnx,
     .read = read_model,
     .add_rules = ow_onnx_add_sequence_rules,
     .add_hints = add_hints,

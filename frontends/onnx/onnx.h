@@ -8,6 +8,8 @@ G_BEGIN_DECLS
 
 extern const OwFrontend ow_frontend_onnx;
 
+bool ow_recognize_onnx(const OwSource *source);
+
 G_END_DECLS
 
 #endif

@@ -9,20 +9,6 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlParserCtxt, xmlFreeParserCtxt)
 
-/* A declaration, a comment or a DOCTYPE may come before <net, and the text may be UTF-16. */
-static bool recognize(const OwSource *source)
-{
-    size_t size = 0, length = 0;
-    const char *data = source->bytes ? g_bytes_get_data(source->bytes, &size) : NULL;
-    char head[4096];
-    for (size_t i = 0; i < MIN(size, sizeof head - 1); i++)
-        if (data[i] != 0 && (length > 0 || g_ascii_isgraph(data[i])))
-            head[length++] = data[i];
-    head[length] = '\0';
-    const char *net = head[0] == '<' ? strstr(head, "<net") : NULL;
-    return net && (g_ascii_isspace(net[4]) || net[4] == '>');
-}
-
 static void on_doctype(void *context, G_GNUC_UNUSED const xmlChar *name,
                        G_GNUC_UNUSED const xmlChar *public_id,
                        G_GNUC_UNUSED const xmlChar *system_id)
@@ -145,4 +131,4 @@ static OwModel *read_model(const OwSource *source, OwError **error)
 }
 
 const OwFrontend ow_frontend_openvino = {
-    .name = "openvino", .recognize = recognize, .read = read_model, .imports = true};
+    .name = "openvino", .recognize = ow_recognize_openvino, .read = read_model, .imports = true};

@@ -8,6 +8,8 @@ G_BEGIN_DECLS
 
 extern const OwFrontend ow_frontend_openvino;
 
+bool ow_recognize_openvino(const OwSource *source);
+
 G_END_DECLS
 
 #endif

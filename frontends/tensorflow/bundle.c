@@ -4,7 +4,7 @@
 #include <snappy-c.h>
 #include <string.h>
 
-enum { FOOTER_SIZE = 48, MAGIC_SIZE = 8, BLOCK_PLAIN = 0, BLOCK_SNAPPY = 1 };
+enum { BLOCK_PLAIN = 0, BLOCK_SNAPPY = 1 };
 /* Compression, shared prefixes and repeated blocks let an index unfold to any size. */
 enum { MOST_GROWTH = 256 };
 
@@ -39,14 +39,6 @@ void ow_tf_bundle_free(TfBundle *bundle)
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TfBundle, ow_tf_bundle_free)
-
-bool ow_tf_is_bundle_index(GBytes *bytes)
-{
-    size_t size = 0;
-    const char *data = g_bytes_get_data(bytes, &size);
-    return size >= FOOTER_SIZE &&
-           memcmp(data + size - MAGIC_SIZE, "\x57\xfb\x80\x8b\x24\x75\x47\xdb", MAGIC_SIZE) == 0;
-}
 
 static bool fail_damaged(OwError **error)
 {
@@ -147,7 +139,8 @@ static bool read_index(TfBundle *bundle, OwError **error)
     bundle->budget = (uint64_t)footer.left * MOST_GROWTH;
     if (!ow_tf_is_bundle_index(bundle->index))
         return fail_damaged(error);
-    return ow_reader_slice(&footer, "the blocks", footer.left - FOOTER_SIZE, 1, &blocks, error) &&
+    return ow_reader_slice(&footer, "the blocks", footer.left - TF_FOOTER_SIZE, 1, &blocks,
+                           error) &&
            ow_reader_varint(&footer, "the footer", &skipped, error) &&
            ow_reader_varint(&footer, "the footer", &skipped, error) &&
            read_table(bundle, footer, true, error);

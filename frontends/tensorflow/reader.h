@@ -105,6 +105,16 @@ static inline bool ow_tf_is(const TfNode *node, const char *op)
     return g_str_equal(node->op, op);
 }
 
+/* recognize.c */
+
+enum { TF_FOOTER_SIZE = 48 }; /* Of a checkpoint's index. */
+
+/* The path of the file that holds the graph, or NULL. */
+char *ow_tf_find_saved_model(const char *folder);
+bool ow_tf_is_saved_model(GBytes *bytes);
+/* Whether `bytes` end like a checkpoint's index. */
+bool ow_tf_is_bundle_index(GBytes *bytes);
+
 /* text.c */
 
 /* Whether `text` starts like a GraphDef, or a SavedModel, in protobuf's text format. */
@@ -200,8 +210,6 @@ void ow_tf_add_list_rules(OwRuleSet *rules);
 
 TfBundle *ow_tf_bundle_new(const char *prefix, OwError **error);
 void ow_tf_bundle_free(TfBundle *bundle);
-/* Whether `bytes` end like a checkpoint's index. */
-bool ow_tf_is_bundle_index(GBytes *bytes);
 /* `slice` is as RestoreV2 takes it. Leaves `*tensor` NULL if openwork lacks its element type. */
 bool ow_tf_bundle_read(TfBundle *bundle, const char *key, const char *slice, OwTensor **tensor,
                        OwError **error);

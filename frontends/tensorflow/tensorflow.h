@@ -8,6 +8,8 @@ G_BEGIN_DECLS
 
 extern const OwFrontend ow_frontend_tensorflow;
 
+bool ow_recognize_tensorflow(const OwSource *source);
+
 /* For a checkpoint or a Keras file: what it is, and how to export it. Else NULL. */
 const char *ow_tf_identify(const OwSource *source);
 

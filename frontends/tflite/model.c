@@ -1,11 +1,11 @@
-/* The TFLite frontend: recognising a file, and the subgraph that is the model. */
+/* The TFLite frontend: the subgraph that is the model. */
 #include "frontends/tflite/reader.h"
 #include "frontends/tflite/tflite.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { SCHEMA_VERSION = 3, MAGIC_OFFSET = 4, MAGIC_LENGTH = 4 };
+enum { SCHEMA_VERSION = 3 };
 
 /* The subgraph to run, and the signature that chose it, if one did. */
 typedef struct Entry {
@@ -14,13 +14,6 @@ typedef struct Entry {
     OwTable subgraph, signature;
     OwVector tensors;
 } Entry;
-
-static bool recognize(const OwSource *source)
-{
-    const void *magic =
-        source->bytes ? g_bytes_get_region(source->bytes, 1, MAGIC_OFFSET, MAGIC_LENGTH) : NULL;
-    return magic && memcmp(magic, "TFL3", MAGIC_LENGTH) == 0;
-}
 
 static bool find_signature(OwTable root, const char *wanted, OwTable *signature, OwError **error)
 {
@@ -119,7 +112,7 @@ static bool read_entry(Entry *entry, OwModel *model, OwError **error)
 
 static OwModel *read_model(const OwSource *source, OwError **error)
 {
-    if (!recognize(source)) {
+    if (!ow_recognize_tflite(source)) {
         g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
                     "this is not a TFLite model, which has \"TFL3\" at byte 4; make one with "
                     "tf.lite.TFLiteConverter");
@@ -171,7 +164,7 @@ const OwFrontend ow_frontend_tflite = {
     .name = "tflite",
     .library = "import/common_tensorflow",
     .imports = true,
-    .recognize = recognize,
+    .recognize = ow_recognize_tflite,
     .read = read_model,
     .add_rules = ow_tflite_add_recurrent_rules,
     .add_hints = add_hints,

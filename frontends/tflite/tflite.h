@@ -8,6 +8,8 @@ G_BEGIN_DECLS
 
 extern const OwFrontend ow_frontend_tflite;
 
+bool ow_recognize_tflite(const OwSource *source);
+
 G_END_DECLS
 
 #endif
