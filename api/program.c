@@ -38,7 +38,8 @@ OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *given, O
 const char *ow_get_isa(void)
 {
     OwIsa isa;
-    return ow_isa_name(ow_isa_choose(&isa, NULL) ? isa : OW_ISA_SCALAR);
+    const bool has_kernels = ow_backend_load("cpu", NULL) && ow_isa_choose(&isa, NULL);
+    return ow_isa_name(has_kernels ? isa : OW_ISA_SCALAR);
 }
 
 char *ow_runner_describe_profile(const OwRunner *runner)

@@ -1,15 +1,30 @@
 #include "backends/loader.h"
 
-#include "backends/cpu/cpu.h"
 #include "backends/host.h"
 #include "backends/reference/reference.h"
+#include "registry.h" /* Written from the declarations in the root's CMakeLists.txt. */
 
 #include <gmodule.h>
 #include <string.h>
 
+#define PLUGIN_PREFIX "libopenwork-"
+#define PLUGIN_SUFFIX ".so"
+
+#define ADDRESS(id) &ow_##id##_backend,
+#define NAME(id) #id,
+#define NOTHING(id)
+
+/* clang-format off */
+static const OwBackend *const builtins[] = {OW_REGISTRY(ADDRESS, NOTHING) &ow_reference_backend};
+static const char *const dropped[] = {OW_REGISTRY(NOTHING, NAME) NULL};
+/* clang-format on */
+
+/* Where the plugins are, seen from the shared library, from the installed command, and from the
+ * command in the build tree. */
+static const char *const plugin_folders[] = {"openwork", OW_PLUGINS_FROM_BINDIR, "lib/openwork"};
+
 const OwBackend *ow_backend_get_builtin(size_t index)
 {
-    const OwBackend *const builtins[] = {&ow_cpu_backend, &ow_reference_backend};
     return index < G_N_ELEMENTS(builtins) ? builtins[index] : NULL;
 }
 
@@ -54,28 +69,96 @@ static const OwBackend *query_plugin(GModule *module, OwError **error)
     return ow_backend_validate(backend, error) ? backend : NULL;
 }
 
+/* The folder of the library or program that holds this code, or NULL. Unlike dladdr, the kernel
+ * gives a path that is absolute and has no links, however the file was named when it was loaded. */
+static char *find_own_folder(void)
+{
+    g_autofree char *maps = NULL;
+    if (!g_file_get_contents("/proc/self/maps", &maps, NULL, NULL))
+        return NULL;
+    const uintptr_t here = (uintptr_t)find_own_folder;
+    g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
+    for (size_t i = 0; lines[i]; i++) {
+        char *rest;
+        const uint64_t start = g_ascii_strtoull(lines[i], &rest, 16);
+        const char *path = strchr(rest, '/');
+        if (path && start <= here && here < g_ascii_strtoull(rest + 1, NULL, 16))
+            return g_path_get_dirname(path);
+    }
+    return NULL;
+}
+
+char **ow_backend_list_plugins(void)
+{
+    g_autofree char *own = find_own_folder();
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+    for (size_t i = 0; own && i < G_N_ELEMENTS(plugin_folders); i++) {
+        g_autofree char *path = g_build_filename(own, plugin_folders[i], NULL);
+        g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+        for (const char *file; folder && (file = g_dir_read_name(folder));) {
+            if (!g_pattern_match_simple(PLUGIN_PREFIX "?*" PLUGIN_SUFFIX, file))
+                continue;
+            g_autofree char *name = g_strndup(file + strlen(PLUGIN_PREFIX),
+                                              strlen(file) - strlen(PLUGIN_PREFIX PLUGIN_SUFFIX));
+            if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+                g_ptr_array_add(names, g_steal_pointer(&name));
+        }
+    }
+    g_ptr_array_sort(names, ow_compare_strings);
+    return (char **)g_ptr_array_free(g_steal_pointer(&names), false);
+}
+
+/* Its path in a plugin folder, or else its file name, for the dynamic linker to look for. */
+static char *find_plugin(const char *name)
+{
+    g_autofree char *file = g_strconcat(PLUGIN_PREFIX, name, PLUGIN_SUFFIX, NULL);
+    g_autofree char *own = find_own_folder();
+    for (size_t i = 0; own && i < G_N_ELEMENTS(plugin_folders); i++) {
+        g_autofree char *path = g_build_filename(own, plugin_folders[i], file, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&path);
+    }
+    return g_steal_pointer(&file);
+}
+
 static void refuse_name(const char *name, OwError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; ow_backend_get_builtin(i); i++)
-        g_string_append_printf(names, "%s, ", ow_backend_get_builtin(i)->name);
+    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
+        g_string_append_printf(names, "%s, ", builtins[i]->name);
+    g_auto(GStrv) plugins = ow_backend_list_plugins();
+    for (size_t i = 0; plugins[i]; i++)
+        g_string_append_printf(names, "%s, ", plugins[i]);
     g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
                 "there is no backend '%s'; give %sor the path of a plugin (%s)", name, names->str,
                 g_module_error());
 }
 
+static bool check_not_dropped(const char *name, OwError **error)
+{
+    if (!g_strv_contains(dropped, name))
+        return true;
+    g_autofree char *option = g_ascii_strup(name, -1);
+    return ow_fail(error, OW_ERROR_UNSUPPORTED,
+                   "this openwork was built without the %s backend; build it with "
+                   "-DOPENWORK_BACKEND_%s=ON, or use %s",
+                   name, option, builtins[0]->name);
+}
+
 const OwBackend *ow_backend_load(const char *name_or_path, OwError **error)
 {
-    for (size_t i = 0; ow_backend_get_builtin(i); i++)
-        if (g_str_equal(name_or_path, ow_backend_get_builtin(i)->name))
-            return ow_backend_get_builtin(i);
+    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
+        if (g_str_equal(name_or_path, builtins[i]->name))
+            return builtins[i];
+    if (!check_not_dropped(name_or_path, error))
+        return NULL;
 
-    const bool is_path = strchr(name_or_path, '/') || g_str_has_suffix(name_or_path, ".so");
-    g_autofree char *path = is_path ? g_canonicalize_filename(name_or_path, NULL)
-                                    : g_strdup_printf("libopenwork-%s.so", name_or_path);
+    const bool is_path = strchr(name_or_path, '/') || g_str_has_suffix(name_or_path, PLUGIN_SUFFIX);
+    g_autofree char *path =
+        is_path ? g_canonicalize_filename(name_or_path, NULL) : find_plugin(name_or_path);
     GModule *module = g_module_open(path, G_MODULE_BIND_LOCAL);
     if (!module) {
-        if (is_path)
+        if (g_path_is_absolute(path))
             g_set_error(error, OW_ERROR, OW_ERROR_IO, "cannot load the backend plugin: %s",
                         g_module_error());
         else
