@@ -6,14 +6,14 @@
 #include "rewrite/sparsify/blocks.h"
 #include "rewrite/sparsify/channels.h"
 #include "rewrite/sparsify/control.h"
-#include "rewrite/sparsify/lowering.h"
+#include "rewrite/sparsify/einsum.h"
 #include "rewrite/sparsify/uniform.h"
 
 bool ow_sparsify_add_rules(OwRuleSet *rules, OwError **error)
 {
     if (!ow_rule_set_add_shipped(rules, "sparsify/", error))
         return false;
-    ow_sparsify_add_lowering_rules(rules);
+    ow_sparsify_add_einsum_rule(rules);
     ow_sparsify_add_channel_rules(rules);
     ow_sparsify_add_bag_rules(rules);
     ow_sparsify_add_uniform_rules(rules);

@@ -61,6 +61,20 @@
     <example>s: [5, 6]; starts = [1, -1]; ends = [4, 0]; axes = [0, 1]; steps = [2, -2]</example>
   </rule>
 
+  <!-- Without sizes, the parts are equal but for the last, whose end Slice clamps. -->
+  <rule name="split" doc="The parts of a sparse value are slices of it.">
+    <match>Split(s: sparse fill c, given?, axis=along, **_)</match>
+    <emit>
+      (a, parts) = [axis(along, rank(s)), results()];
+      sizes = as_type(as_vector(given), i64) if present(given)
+              else Expand((Shape(s, start=a, end=a + 1) + (parts - 1)) / parts, [parts]);
+      ends = CumSum(sizes, 0);
+      [sparse.Slice(s, Gather(ends - sizes, [i]), Gather(ends, [i]), [a]) for i in range(parts)]...
+    </emit>
+    <example>graph(a: csr&lt;f32>[3,5]) { (x, y) = Split(sparse.ToDense(a), [2, 3], axis=1); return x, y }</example>
+    <example>graph(a: csr&lt;f32>[n,5]) { (x, y) = Split(sparse.ToDense(a), num_outputs=2); return x, y }</example>
+  </rule>
+
   <rule name="concat" doc="Sparse values with one fill are joined as such.">
     <match>Concat(s: sparse fill c, others...: sparse fill c, axis=a)</match>
     <emit>sparse.Concat(s, others..., axis=a)</emit>

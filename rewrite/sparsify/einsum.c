@@ -1,43 +1,8 @@
-/* Split and Einsum, spelt out where an operand is sparse. */
-#include "rewrite/sparsify/lowering.h"
+/* Einsum, spelt out where an operand is sparse. This is C because a rule cannot read an equation.
+ */
+#include "rewrite/sparsify/einsum.h"
 
 #include "ir/geometry.h"
-#include "rewrite/sparsify/control.h"
-
-static OwOutcome split_by_slices(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
-{
-    const OwNode *node = ow_rewrite_get_node(rewrite);
-    if (!ow_node_is_complete(node))
-        return OW_DECLINED;
-    const int rank = node->in[0]->fact.type.rank;
-    int64_t axis = ow_attrs_get_int(&node->attrs, "axis");
-    if (!ow_value_get_sparse(node->in[0]) || !ow_normalize_axis(&axis, rank, NULL))
-        return OW_DECLINED;
-    ow_rewrite_bind_value(rewrite, "x", node->in[0]);
-    ow_rewrite_bind_value(rewrite, "given", ow_node_input(node, 1));
-    ow_rewrite_bind_int(rewrite, "a", axis);
-    ow_rewrite_bind_int(rewrite, "parts", (OwDim)node->n_out);
-    /* Without sizes, the parts are equal but for the last, whose end Slice clamps. */
-    OwValue *sizes =
-        ow_rewrite_emit(rewrite, NULL,
-                        "as_type(as_vector(given), i64) if present(given) else"
-                        " Expand((Shape(x, start=a, end=a + 1) + (parts - 1)) / parts, [parts])",
-                        error);
-    if (!sizes)
-        return OW_FAILED;
-    ow_rewrite_bind_value(rewrite, "sizes", sizes);
-    for (size_t i = 0; i < node->n_out; i++) {
-        ow_rewrite_bind_int(rewrite, "i", (OwDim)i);
-        OwValue *slice = ow_rewrite_emit(
-            rewrite, NULL,
-            "end = Gather(CumSum(sizes, 0), [i]); Slice(x, end - Gather(sizes, [i]), end, [a])",
-            error);
-        if (!slice)
-            return OW_FAILED;
-        ow_rewrite_replace(rewrite, node->out[i], slice);
-    }
-    return OW_DONE;
-}
 
 /* A value whose axes have labels. `value` is NULL once something has failed. */
 typedef struct Operand {
@@ -246,18 +211,9 @@ static OwOutcome einsum_by_products(OwRewrite *rewrite, void *data G_GNUC_UNUSED
     return OW_DONE;
 }
 
-void ow_sparsify_add_lowering_rules(OwRuleSet *rules)
+void ow_sparsify_add_einsum_rule(OwRuleSet *rules)
 {
-    OwRule *rule =
-        ow_rule_set_add_native(rules, OW_PHASE_SPARSIFY, "split", "Split", 0, split_by_slices, NULL,
-                               "The parts of a sparse value are slices of it.");
-    ow_rule_set_add_example(rules, rule,
-                            "graph(a: csr<f32>[3,5]) {"
-                            " (x, y) = Split(sparse.ToDense(a), [2, 3], axis=1); return x, y }");
-    ow_rule_set_add_example(rules, rule,
-                            "graph(a: csr<f32>[n,5]) {"
-                            " (x, y) = Split(sparse.ToDense(a), num_outputs=2); return x, y }");
-    rule = ow_rule_set_add_native(
+    OwRule *rule = ow_rule_set_add_native(
         rules, OW_PHASE_SPARSIFY, "einsum", "Einsum", 0, einsum_by_products, NULL,
         "Einsum of one or two operands, one of them sparse, is transposes, a product and sums.");
     rule->assumes_finite = true;
