@@ -3,7 +3,6 @@
 
 #include "ir/infer.h"
 #include "ir/shapes.h"
-#include "ir/sparse_shapes.h"
 
 #include <limits.h>
 #include <string.h>
@@ -36,7 +35,7 @@ enum {
 
 const OwOp ow_op_table[OW_N_OPS] = {
     [OW_OP_FOREIGN] = {.name = ""},
-#define OW_OP(id, name, inputs, fewest, most, traits, infer, ...)                                  \
+#define OW_OP(id, name, inputs, fewest, most, traits, infer, kernel, ...)                          \
     [OW_OP_##id] = {OW_OP_##id, traits, name,  inputs,                                             \
                     fewest,     most,   infer, (const OwAttrSpec[]){__VA_ARGS__, NO_ATTRS},        \
                     NULL},

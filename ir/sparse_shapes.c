@@ -1,6 +1,6 @@
 /* The shape functions of the sparse operators. A result's format follows from formats, ranks and
  * attributes alone, never from sizes, so that it is the same while rewriting and while running. */
-#include "ir/sparse_shapes.h"
+#include "ir/shapes.h"
 
 #include "ir/operands.h"
 #include "ir/sparse.h"

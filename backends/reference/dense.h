@@ -66,59 +66,6 @@ double ow_apply_unary(OwOpId id, double x, double alpha, double beta);
 /* y = a op b for a binary elementwise operator. `y` may be `a`. */
 bool ow_combine(OwCall *call, OwOpId id, OwLane y, OwLane a, OwLane b, int64_t count);
 
-bool ow_reference_cast(OwCall *call, OwOpId id);
-bool ow_reference_clip(OwCall *call, OwOpId id);
-bool ow_reference_where(OwCall *call, OwOpId id);
-bool ow_reference_shape(OwCall *call, OwOpId id);
-bool ow_reference_size(OwCall *call, OwOpId id);
-bool ow_reference_constant_of_shape(OwCall *call, OwOpId id);
-bool ow_reference_eye_like(OwCall *call, OwOpId id);
-bool ow_reference_range(OwCall *call, OwOpId id);
-bool ow_reference_transpose(OwCall *call, OwOpId id);
-bool ow_reference_expand(OwCall *call, OwOpId id);
-bool ow_reference_tile(OwCall *call, OwOpId id);
-bool ow_reference_slice(OwCall *call, OwOpId id);
-bool ow_reference_concat(OwCall *call, OwOpId id);
-bool ow_reference_split(OwCall *call, OwOpId id);
-bool ow_reference_pad(OwCall *call, OwOpId id);
-bool ow_reference_trilu(OwCall *call, OwOpId id);
-bool ow_reference_reverse_sequence(OwCall *call, OwOpId id);
-bool ow_reference_gather(OwCall *call, OwOpId id);
-bool ow_reference_index_elements(OwCall *call, OwOpId id);
-bool ow_reference_index_slices(OwCall *call, OwOpId id);
-bool ow_reference_one_hot(OwCall *call, OwOpId id);
-bool ow_reference_non_zero(OwCall *call, OwOpId id);
-bool ow_reference_compress(OwCall *call, OwOpId id);
-bool ow_reference_top_k(OwCall *call, OwOpId id);
-bool ow_reference_unique(OwCall *call, OwOpId id);
-bool ow_reference_non_max_suppression(OwCall *call, OwOpId id);
-bool ow_reference_arg_extremum(OwCall *call, OwOpId id);
-bool ow_reference_cum_sum(OwCall *call, OwOpId id);
-bool ow_reference_softmax(OwCall *call, OwOpId id);
-bool ow_reference_layer_normalization(OwCall *call, OwOpId id);
-bool ow_reference_batch_normalization(OwCall *call, OwOpId id);
-bool ow_reference_lrn(OwCall *call, OwOpId id);
-bool ow_reference_matmul(OwCall *call, OwOpId id);
-bool ow_reference_matmul_integer(OwCall *call, OwOpId id);
-bool ow_reference_gemm(OwCall *call, OwOpId id);
-bool ow_reference_einsum(OwCall *call, OwOpId id);
-bool ow_reference_det(OwCall *call, OwOpId id);
-bool ow_reference_conv(OwCall *call, OwOpId id);
-bool ow_reference_conv_integer(OwCall *call, OwOpId id);
-bool ow_reference_conv_transpose(OwCall *call, OwOpId id);
-bool ow_reference_col2im(OwCall *call, OwOpId id);
-bool ow_reference_pool(OwCall *call, OwOpId id);
-bool ow_reference_max_unpool(OwCall *call, OwOpId id);
-bool ow_reference_resize(OwCall *call, OwOpId id);
-bool ow_reference_grid_sample(OwCall *call, OwOpId id);
-bool ow_reference_roi_align(OwCall *call, OwOpId id);
-bool ow_reference_recurrent(OwCall *call, OwOpId id);
-bool ow_reference_quantize(OwCall *call, OwOpId id);
-bool ow_reference_dynamic_quantize(OwCall *call, OwOpId id);
-bool ow_reference_unary(OwCall *call, OwOpId id);
-bool ow_reference_binary(OwCall *call, OwOpId id);
-bool ow_reference_reduce(OwCall *call, OwOpId id);
-
 G_END_DECLS
 
 #endif

@@ -1,4 +1,4 @@
-/* The reference backend's kernel tables, and what all its kernels share. */
+/* The reference backend's kernels, and what all of them share. */
 #ifndef OW_BACKENDS_REFERENCE_KERNELS_H
 #define OW_BACKENDS_REFERENCE_KERNELS_H
 
@@ -11,8 +11,11 @@ G_BEGIN_DECLS
 /* Computes one node, whose operator is `id`; a kernel may serve several. */
 typedef bool (*OwKernel)(OwCall *call, OwOpId id);
 
-/* Indexed by operator; NULL where there is none. */
-extern const OwKernel ow_reference_sparse_kernels[OW_N_OPS];
+/* Those that the operator table names. ow_reference_none marks what the host runs by itself. */
+#define OW_OP(op, name, inputs, fewest, most, traits, infer, kernel, ...)                          \
+    bool kernel(OwCall *call, OwOpId id);
+#include "ir/ops.def"
+#undef OW_OP
 
 /* Sets the call's fault and is false. */
 bool ow_kernel_fail(OwCall *call, OwErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -81,7 +81,7 @@ bool ow_types_share_lines(const OwType *a, const OwType *b)
            a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
 }
 
-static bool run_convert(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_convert(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     OwError *error = NULL;
     OwSink sink = {open_output, call};
@@ -127,7 +127,7 @@ static bool check_sizes(OwCall *call)
            ow_kernel_fail(call, OW_ERROR_RUN, "has a negative size");
 }
 
-static bool run_from_coo(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_from_coo(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     if (!check_sizes(call))
         return false;
@@ -158,7 +158,7 @@ static bool check_offsets(OwCall *call, const int64_t *indptr, int64_t length, i
     return true;
 }
 
-static bool run_from_csr(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_from_csr(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwType *type = &call->outputs[0].type;
     const int64_t rows = call->inputs[2]->count - 1;
@@ -187,7 +187,7 @@ static bool run_from_csr(OwCall *call, OwOpId id G_GNUC_UNUSED)
     return ow_kernel_build_output(call, count, axes, values, OW_DUPLICATES_ADD);
 }
 
-static bool run_indices(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_indices(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0];
     if (!ow_kernel_shape_output(call, (const OwDim[]){s->type.rank, s->count}))
@@ -242,7 +242,7 @@ static void sample_sparse(const OwView *s, const OwView *x, void *out)
     }
 }
 
-static bool run_sample(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_sample(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0], *x = call->inputs[1];
     if (!ow_kernel_shape_output(call, &s->count))
@@ -250,28 +250,3 @@ static bool run_sample(OwCall *call, OwOpId id G_GNUC_UNUSED)
     (ow_type_is_sparse(&x->type) ? sample_sparse : sample_dense)(s, x, call->outputs[0].data);
     return true;
 }
-
-const OwKernel ow_reference_sparse_kernels[OW_N_OPS] = {
-    [OW_OP_SPARSE_FROM_COO] = run_from_coo,
-    [OW_OP_SPARSE_FROM_CSR] = run_from_csr,
-    [OW_OP_SPARSE_FROM_DENSE] = run_convert,
-    [OW_OP_SPARSE_TO_DENSE] = run_convert,
-    [OW_OP_SPARSE_CONVERT] = run_convert,
-    [OW_OP_SPARSE_INDICES] = run_indices,
-    [OW_OP_SPARSE_SAMPLE] = run_sample,
-    [OW_OP_SPARSE_UNION] = ow_run_sparse_merge,
-    [OW_OP_SPARSE_INTERSECT] = ow_run_sparse_merge,
-    [OW_OP_SPARSE_MATMUL] = ow_run_sparse_matmul,
-    [OW_OP_SPARSE_SPGEMM] = ow_run_sparse_spgemm,
-    [OW_OP_SPARSE_SDDMM] = ow_run_sparse_sddmm,
-    [OW_OP_SPARSE_CONV] = ow_run_sparse_conv,
-    [OW_OP_SPARSE_POOL] = ow_run_sparse_pool,
-    [OW_OP_SPARSE_REDUCE] = ow_run_sparse_reduce,
-    [OW_OP_SPARSE_SOFTMAX] = ow_run_sparse_softmax,
-    [OW_OP_SPARSE_TRANSPOSE] = ow_run_sparse_transpose,
-    [OW_OP_SPARSE_RESHAPE] = ow_run_sparse_reshape,
-    [OW_OP_SPARSE_EXPAND] = ow_run_sparse_expand,
-    [OW_OP_SPARSE_SLICE] = ow_run_sparse_slice,
-    [OW_OP_SPARSE_CONCAT] = ow_run_sparse_concat,
-    [OW_OP_SPARSE_GATHER] = ow_run_sparse_gather,
-};

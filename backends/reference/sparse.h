@@ -101,23 +101,6 @@ static inline int64_t ow_offset_at(const int64_t *at, const int64_t *strides, in
     return offset;
 }
 
-bool ow_run_sparse_matmul(OwCall *call, OwOpId id);
-bool ow_run_sparse_spgemm(OwCall *call, OwOpId id);
-bool ow_run_sparse_sddmm(OwCall *call, OwOpId id);
-bool ow_run_sparse_conv(OwCall *call, OwOpId id);
-bool ow_run_sparse_pool(OwCall *call, OwOpId id);
-
-bool ow_run_sparse_reduce(OwCall *call, OwOpId id);
-bool ow_run_sparse_softmax(OwCall *call, OwOpId id);
-
-bool ow_run_sparse_merge(OwCall *call, OwOpId id);
-bool ow_run_sparse_transpose(OwCall *call, OwOpId id);
-bool ow_run_sparse_reshape(OwCall *call, OwOpId id);
-bool ow_run_sparse_expand(OwCall *call, OwOpId id);
-bool ow_run_sparse_slice(OwCall *call, OwOpId id);
-bool ow_run_sparse_concat(OwCall *call, OwOpId id);
-bool ow_run_sparse_gather(OwCall *call, OwOpId id);
-
 G_END_DECLS
 
 #endif

@@ -44,7 +44,7 @@ static void add_filter(Convolution *conv, const OwView *w, int64_t filter, int64
     }
 }
 
-bool ow_run_sparse_conv(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_conv(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwAttrs *attrs = &call->node->attrs;
     const OwView *x = call->inputs[0], *bias = ow_kernel_input(call, 2);

@@ -64,7 +64,7 @@ static void multiply_strip(const Product *p, int64_t first_line, int64_t x, int6
     }
 }
 
-bool ow_run_sparse_matmul(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_matmul(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     OwView *out = &call->outputs[0];
     if (out->count == 0)
@@ -159,7 +159,7 @@ static void write_rows(Gustavson *g, int64_t rows)
     }
 }
 
-bool ow_run_sparse_spgemm(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_spgemm(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     OwView *out = &call->outputs[0];
     const OwType lead = ow_type_dense(OW_I64, out->type.rank - 1, out->type.dims);
@@ -206,7 +206,7 @@ static bool transpose_matrices(OwCall *call, const OwView *v, OwView *swapped)
     return swapped->data != NULL;
 }
 
-bool ow_run_sparse_sddmm(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_sddmm(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0], *u = call->inputs[1];
     OwView v, *out = &call->outputs[0];
@@ -234,7 +234,7 @@ bool ow_run_sparse_sddmm(OwCall *call, OwOpId id G_GNUC_UNUSED)
     return true;
 }
 
-bool ow_run_sparse_pool(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_pool(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *x = call->inputs[1];
     OwView *out = &call->outputs[0];

@@ -200,7 +200,7 @@ static void write_indices(const Reduction *r, int64_t axis, bool highest, bool l
     }
 }
 
-bool ow_run_sparse_reduce(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_reduce(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwAttrs *attrs = &call->node->attrs;
     const char *op = ow_attrs_get_string(attrs, "op");
@@ -238,7 +238,7 @@ static double absent_share(const Reduction *r, const Line *line)
     return count_absent(r, line) > 0 ? exp(r->s->type.fill - line->value.real) / line->sum : 0;
 }
 
-bool ow_run_sparse_softmax(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_softmax(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const int64_t axis = ow_attrs_get_int(&call->node->attrs, "axis");
     Reduction r;

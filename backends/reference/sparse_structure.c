@@ -110,7 +110,7 @@ static bool merge_lines(OwCall *call, const OwView *s, const OwView *t, bool uni
     return true;
 }
 
-bool ow_run_sparse_merge(OwCall *call, OwOpId id)
+bool ow_reference_sparse_merge(OwCall *call, OwOpId id)
 {
     const OwView *s = call->inputs[0], *t = call->inputs[1];
     const bool unites = id == OW_OP_SPARSE_UNION;
@@ -130,7 +130,7 @@ bool ow_run_sparse_merge(OwCall *call, OwOpId id)
     return list_finish(&list, call);
 }
 
-bool ow_run_sparse_transpose(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_transpose(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0];
     const int rank = s->type.rank;
@@ -158,7 +158,7 @@ static bool have_same_lines(const OwType *a, const OwType *b)
     return x[1] == y[1] && (x[0] == y[0] || a->format == OW_CSR) && ow_type_count(a) > 0;
 }
 
-bool ow_run_sparse_reshape(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_reshape(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0];
     const OwType *type = &call->outputs[0].type;
@@ -178,7 +178,7 @@ bool ow_run_sparse_reshape(OwCall *call, OwOpId id G_GNUC_UNUSED)
     return list_finish(&list, call);
 }
 
-bool ow_run_sparse_expand(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_expand(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0];
     const OwType *type = &call->outputs[0].type;
@@ -223,7 +223,7 @@ static void read_slice(const OwCall *call, int64_t *starts, int64_t *steps)
     }
 }
 
-bool ow_run_sparse_slice(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_slice(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0];
     const OwType *type = &call->outputs[0].type;
@@ -254,7 +254,7 @@ bool ow_run_sparse_slice(OwCall *call, OwOpId id G_GNUC_UNUSED)
     return list_finish(&list, call);
 }
 
-bool ow_run_sparse_concat(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_concat(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const int axis = axis_attribute(call);
     int64_t total = 0, offset = 0, at[OW_MAX_RANK];
@@ -333,7 +333,7 @@ static void gather_by_search(Gather *gather)
     }
 }
 
-bool ow_run_sparse_gather(OwCall *call, OwOpId id G_GNUC_UNUSED)
+bool ow_reference_sparse_gather(OwCall *call, OwOpId id G_GNUC_UNUSED)
 {
     const OwView *s = call->inputs[0], *indices = call->inputs[1];
     Gather gather = {s, indices, axis_attribute(call), NULL, NULL, 0};
