@@ -27,8 +27,13 @@ install(FILES ${generated}/openwork-config.cmake ${generated}/openwork-config-ve
 
 block()
     file(RELATIVE_PATH includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-    list(JOIN OW_PACKAGE_MODULES ", " requires)
-    string(REPLACE ">=" " >= " requires "${requires}")
+    # With Requires.private, even those who link the shared library would need the .pc file of each
+    # dependency.
+    set(flags "")
+    foreach(name IN LISTS OW_PACKAGE_NAMES)
+        list(APPEND flags ${${name}_LDFLAGS})
+    endforeach()
+    list(JOIN flags " " flags)
     configure_file(cmake/openwork.pc.in ${generated}/openwork.pc @ONLY)
 endblock()
 install(FILES ${generated}/openwork.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig

@@ -31,3 +31,5 @@ foreach(folder IN LISTS folders)
                          NO_PRETTY_VALUES PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
     include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/extra.cmake OPTIONAL)
 endforeach()
+
+add_subdirectory(package)

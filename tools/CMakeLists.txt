@@ -6,8 +6,21 @@ if(OPENWORK_COMMAND)
     target_compile_options(openwork PRIVATE ${OW_WARNINGS})
     target_link_libraries(openwork PRIVATE
         openwork_static PkgConfig::OW_GLIB PkgConfig::OW_JSON_C m)
-    if(OPENWORK_INSTALL)
-        install(TARGETS openwork COMPONENT command)
+endif()
+
+if(OPENWORK_COMMAND AND OPENWORK_INSTALL)
+    install(TARGETS openwork COMPONENT command)
+    install(FILES cli/completion.bash RENAME openwork
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT command)
+    # The man page is made by running the command.
+    if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
+        set(manual ${CMAKE_CURRENT_BINARY_DIR}/openwork.1)
+        add_custom_command(OUTPUT ${manual}
+            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/make-manual ${manual}
+                    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:openwork>
+            DEPENDS openwork cli/make-manual cli/openwork.1.in VERBATIM)
+        add_custom_target(openwork_manual ALL DEPENDS ${manual})
+        install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT command)
     endif()
 endif()
 
