@@ -95,5 +95,5 @@ std::string difference(const Tensor &actual, const Tensor &expected, double tole
     char *sentence = nullptr;
     or_throw(ow_tensor_compare, convert(actual, OW_DENSE).get(), convert(expected, OW_DENSE).get(),
              &within, &sentence);
-    return own(sentence);
+    return sentence ? own(sentence) : "";
 }
