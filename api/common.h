@@ -34,7 +34,8 @@ typedef struct OwOrigin {
     char *path; /* NULL for a model from memory. */
     OwLoadInfo info;
     OwRuleSet *rules;
-    GArray *imports; /* Of OwImport. */
+    GArray *imports;     /* Of OwImport. */
+    const char *pruning; /* The description from ow_model_prune, or NULL. */
 } OwOrigin;
 
 static inline OwValue *ow_model_input(const OwModel *model, size_t index)

@@ -247,16 +247,6 @@ static void explain_value(json_object *rows, const Explainer *explainer, const c
     ow_json_take(row, "chain", chain);
 }
 
-static bool matches(const char *pattern, const char *name)
-{
-    for (const char *part = name; part; part = strpbrk(part, ":/")) {
-        part += part != name || *part == ':' || *part == '/';
-        if (g_pattern_match_simple(pattern, part))
-            return true;
-    }
-    return name && g_pattern_match_simple(pattern, name);
-}
-
 static void explain_matches(json_object *rows, const Explainer *explainer, const char *pattern)
 {
     const OwModel *model = explainer->report->before;
@@ -265,15 +255,16 @@ static void explain_matches(json_object *rows, const Explainer *explainer, const
         const OwValue *value = explainer->values->pdata[i];
         g_autofree char *name =
             ow_value_is_weight(value) ? ow_weight_make_label(value) : g_strdup(value->name);
-        shown[value->id] = pattern ? matches(pattern, name) || matches(pattern, value->name)
-                                   : is_input(value) || ow_value_is_weight(value);
+        shown[value->id] =
+            pattern ? ow_name_matches(pattern, name) || ow_name_matches(pattern, value->name)
+                    : is_input(value) || ow_value_is_weight(value);
         if (shown[value->id])
             explain_value(rows, explainer, name ? name : ow_value_get_label(value), value);
     }
     for (size_t i = 0; i < ow_model_count_outputs(model); i++) {
         const char *name = ow_model_get_output_name(model, i);
         const OwValue *value = model->graph->results->in[i];
-        if (!shown[value->id] && (!pattern || matches(pattern, name)))
+        if (!shown[value->id] && (!pattern || ow_name_matches(pattern, name)))
             explain_value(rows, explainer, name, value);
     }
 }

@@ -93,3 +93,21 @@ char *ow_weight_make_label(const OwValue *weight)
         return module;
     return g_strdup(reader && is_given(reader->name) ? reader->name : ow_value_get_label(weight));
 }
+
+bool ow_name_matches(const char *pattern, const char *name)
+{
+    for (const char *part = name; part; part = strpbrk(part, ":/")) {
+        part += part != name || *part == ':' || *part == '/';
+        if (g_pattern_match_simple(pattern, part))
+            return true;
+    }
+    return name && g_pattern_match_simple(pattern, name);
+}
+
+char *ow_format_shape(const OwType *type)
+{
+    GString *text = g_string_new(NULL);
+    for (int axis = 0; axis < type->rank; axis++)
+        g_string_append_printf(text, "%s%" G_GINT64_FORMAT, axis ? "x" : "", type->dims[axis]);
+    return g_string_free(text, FALSE);
+}

@@ -21,6 +21,12 @@ char *ow_weight_make_label(const OwValue *weight);
 /* The first of the nodes that read it, in the order in which they were made; or NULL. */
 OwNode *ow_value_get_first_reader(const OwValue *value);
 
+/* Whether `pattern`, with * and ?, fits `name` or a part of it that follows a ':' or '/'. `name`
+ * may be NULL. */
+bool ow_name_matches(const char *pattern, const char *name);
+/* "64x3x3", for a static type. */
+char *ow_format_shape(const OwType *type);
+
 G_END_DECLS
 
 #endif

@@ -25,14 +25,6 @@ void ow_report_free(OwReport *report)
     g_free(report);
 }
 
-static char *format_shape(const OwType *type)
-{
-    GString *text = g_string_new(NULL);
-    for (int axis = 0; axis < type->rank; axis++)
-        g_string_append_printf(text, "%s%" G_GINT64_FORMAT, axis ? "x" : "", type->dims[axis]);
-    return g_string_free(text, FALSE);
-}
-
 static char *format_format(const OwType *type)
 {
     if (type->format == OW_BSR)
@@ -100,7 +92,7 @@ static void add_weights(json_object *object, const OwReport *report, const OwSiz
         ow_json_add_text(row, "consumer",
                          ow_node_get_label(layer->source ? layer->source : layer->node));
         ow_json_add_int(row, "merged", layer->guests->len);
-        ow_json_take_text(row, "shape", format_shape(&shown_weight(layer)->fact.type));
+        ow_json_take_text(row, "shape", ow_format_shape(&shown_weight(layer)->fact.type));
         ow_json_add_number(row, "zeros", ow_tensor_get_zero_share(weight->fact.constant));
         ow_json_take_text(row, "format", format_format(&weight->fact.type));
         add_layer_costs(row, layer, names);
@@ -224,6 +216,8 @@ json_object *ow_report_to_json(OwReport *report)
     add_weights(object, report, names);
     add_rules(object, report->history);
     ow_json_add_unknown_operators(object, nodes);
+    if (report->before->origin->pruning)
+        ow_json_take(object, "pruning", json_tokener_parse(report->before->origin->pruning));
     if (report->check)
         ow_json_take(object, "check", json_object_get(report->check));
     return object;

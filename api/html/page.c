@@ -219,6 +219,57 @@ static void put_layers(GString *page, json_object *report, const GArray *layers)
     close_table(page);
 }
 
+/* A cell for a figure that may be null. */
+static void put_figure(GString *page, json_object *row, const char *key, bool as_share)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "-";
+    if (member(row, key))
+        g_ascii_formatd(text, sizeof text, as_share ? "%.1f" : "%.4g",
+                        number(row, key) * (as_share ? 100 : 1));
+    put(page, "<td class=number data-key='%s'>%s%s", ow_json_get_text(row, key), text,
+        as_share && member(row, key) ? "%" : "");
+}
+
+static void put_drift(GString *page, json_object *drift)
+{
+    const char *source = ow_json_get_text(drift, "source");
+    put(page, "<p class=soft>Pruning changed the answers by this much on %s %s samples.%s\n",
+        ow_json_get_text(drift, "samples"), source,
+        g_str_equal(source, "generated") ? " They are only random, and say little about real ones."
+                                         : "");
+    open_table(page, "Output|>Drift|>Cosine|>Top-1 agreement|>Largest error");
+    for (size_t i = 0; i < length(drift, "outputs"); i++) {
+        json_object *row = item(drift, "outputs", i);
+        put(page, "<tr><td class=name>%s", ow_json_get_text(row, "name"));
+        put_figure(page, row, "value", false);
+        put_figure(page, row, "cosine", false);
+        put_figure(page, row, "top1_agreement", true);
+        put_figure(page, row, "largest_error", false);
+        put(page, "\n");
+    }
+    close_table(page);
+}
+
+static void put_pruning(GString *page, json_object *pruning)
+{
+    if (!pruning)
+        return;
+    put(page, "<h2 id=pruning>Pruning</h2>\n");
+    put_drift(page, member(pruning, "drift"));
+    put(page, "<p class=soft>The pattern is %s. Biases and norms stay as they are.\n",
+        ow_json_get_text(pruning, "pattern"));
+    open_table(page, "Weight|Shape|>Zeros|Pruned");
+    for (size_t i = 0; i < length(pruning, "weights"); i++) {
+        json_object *row = item(pruning, "weights", i);
+        put(page, "<tr><td class=name>%s<td>%s", ow_json_get_text(row, "name"),
+            ow_json_get_text(row, "shape"));
+        put_figure(page, row, "zeros", true);
+        put(page, "<td>%s%s<small>%s</small>\n", member(row, "method") ? "by " : "no",
+            ow_json_get_text(row, "method"), ow_json_get_text(row, "reason"));
+    }
+    close_table(page);
+}
+
 static void put_graph(GString *page, const char *svg, const OwError *fault)
 {
     put(page, "<h2 id=graph>The graph after rewriting</h2>\n");
@@ -277,6 +328,8 @@ static void put_head(GString *page, json_object *report)
         hash, title);
     g_string_append_printf(page, "<style>\n%s</style>\n", ow_html_style);
     put(page, "<h1>%s</h1><p class=soft>Sparsified by openwork %s\n<nav>", title, ow_get_version());
+    if (member(report, "pruning"))
+        put(page, "<a href=#pruning>Pruning</a>");
     static const char *const sections[][3] = {
         {"densified", "densified", "Densifications"},
         {"arguments", "arguments", "Arguments"},
@@ -300,6 +353,7 @@ char *ow_report_to_html(OwReport *report)
     put_totals(page, json);
     put_check(page, member(json, "check"));
     put_unknown_operators(page, json);
+    put_pruning(page, member(json, "pruning"));
     put_densified(page, json, report->after, svg != NULL);
     put_arguments(page, json);
     put_layers(page, json, layers);
