@@ -1,7 +1,7 @@
 ow_glob(files */*.xml */*.json)
 set(source ${CMAKE_CURRENT_BINARY_DIR}/shipped.c)
 add_custom_command(OUTPUT ${source}
-    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${source}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" "-DBACKENDS=${OW_BACKENDS}" -DOUTPUT=${source}
             -P ${PROJECT_SOURCE_DIR}/cmake/EmbedRules.cmake
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/EmbedRules.cmake

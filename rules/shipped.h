@@ -8,10 +8,11 @@
 extern "C" {
 #endif
 
-/* Sorted by name, which is the path under rules/. A NULL name ends the table. */
+/* Sorted by name, which is the path under rules/. A NULL name ends the table.
+ *
+ * Each built-in backend has a table of those under NAME/ too, for its descriptor. It declares that
+ * itself, as ow_shipped_NAME_rules. */
 extern const OwRuleText ow_shipped_rules[];
-/* Those under cpu/, for that backend's descriptor. */
-extern const OwRuleText ow_shipped_cpu_rules[];
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,6 @@
 #include "backends/cpu/cpu.h"
 
 #include "backends/cpu/registry.h"
-#include "rules/shipped.h"
 
 typedef struct State {
     const OwCpuKernel *kernel;
@@ -98,6 +97,8 @@ static bool run(const void *data, OwCall *call)
     const State *state = data;
     return state->kernel->run(&state->node, call);
 }
+
+extern const OwRuleText ow_shipped_cpu_rules[]; /* See rules/shipped.h. */
 
 const OwBackend ow_cpu_backend = {
     .abi = OW_BACKEND_ABI,
