@@ -5,6 +5,9 @@ set(OW_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
 set(OW_PLUGIN_DIR ${OW_LIBRARY_DIR}/openwork)
 set(OW_INSTALL_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/openwork)
 
+# Builds what `cmake --install` needs, and no test.
+add_custom_target(openwork_installed)
+
 # Gives `target` the name openwork::NAME, both here and in the installed package.
 function(ow_publish target name)
     add_library(openwork::${name} ALIAS ${target})
@@ -28,6 +31,7 @@ function(ow_add_plugin name)
         OUTPUT_NAME openwork-${name} LIBRARY_OUTPUT_DIRECTORY ${OW_PLUGIN_DIR})
     target_compile_options(openwork_${name} PRIVATE ${OW_WARNINGS})
     target_link_libraries(openwork_${name} PRIVATE openwork_headers ${arg_LIBRARIES})
+    add_dependencies(openwork_installed openwork_${name})
     if(OPENWORK_INSTALL)
         install(TARGETS openwork_${name} DESTINATION ${OW_INSTALL_PLUGIN_DIR} COMPONENT plugins)
     endif()
@@ -47,6 +51,7 @@ function(ow_add_libraries)
         set_target_properties(${target} PROPERTIES OUTPUT_NAME openwork
             LIBRARY_OUTPUT_DIRECTORY ${OW_LIBRARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${OW_LIBRARY_DIR})
         target_link_libraries(${target} PUBLIC openwork_headers PRIVATE ${libraries})
+        add_dependencies(openwork_installed ${target})
     endforeach()
     ow_publish(openwork_shared openwork)
     ow_publish(openwork_static static)

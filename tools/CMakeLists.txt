@@ -9,6 +9,7 @@ if(OPENWORK_COMMAND)
 endif()
 
 if(OPENWORK_COMMAND AND OPENWORK_INSTALL)
+    add_dependencies(openwork_installed openwork)
     install(TARGETS openwork COMPONENT command)
     install(FILES cli/completion.bash RENAME openwork
             DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT command)
@@ -20,6 +21,7 @@ if(OPENWORK_COMMAND AND OPENWORK_INSTALL)
                     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:openwork>
             DEPENDS openwork cli/make-manual cli/openwork.1.in VERBATIM)
         add_custom_target(openwork_manual ALL DEPENDS ${manual})
+        add_dependencies(openwork_installed openwork_manual)
         install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT command)
     endif()
 endif()

@@ -1,0 +1,25 @@
+# A project that uses each target of an installed openwork.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES C)
+
+find_package(openwork 2 QUIET)
+if(openwork_FOUND)
+    message(FATAL_ERROR "Another major version was accepted")
+endif()
+find_package(openwork 1 REQUIRED)
+if(TARGET PkgConfig::OW_GLIB)
+    message(FATAL_ERROR "The shared library asks for the development files of its dependencies")
+endif()
+find_package(openwork 1 REQUIRED COMPONENTS static)
+
+add_executable(embed_shared ../../../examples/embed.c)
+target_link_libraries(embed_shared PRIVATE openwork::openwork)
+add_executable(embed_static ../../../examples/embed.c)
+target_link_libraries(embed_static PRIVATE openwork::static)
+add_executable(use_backend use_backend.c)
+target_link_libraries(use_backend PRIVATE openwork::openwork)
+
+add_library(openwork-negate MODULE ../../runtime/plugin.c)
+target_compile_definitions(openwork-negate PRIVATE PLUGIN_ABI=OW_BACKEND_ABI)
+target_link_libraries(openwork-negate PRIVATE openwork::headers)
+install(TARGETS openwork-negate DESTINATION ${openwork_PLUGIN_DIR})
