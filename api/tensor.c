@@ -96,6 +96,43 @@ static const char *find_fault(const OwView *view)
     return NULL;
 }
 
+static bool has_negative(OwIndexArray array, int64_t length)
+{
+    int32_t signs = 0;
+    for (int64_t i = 0; array.width == 4 && i < length; i++)
+        signs |= ((const int32_t *)array.data)[i];
+    return signs < 0;
+}
+
+/* Read as unsigned, a caller's -1 would be a valid index of a very wide matrix. */
+static bool has_negative_index(const OwView *view)
+{
+    return has_negative(view->indptr, ow_view_indptr_length(view)) ||
+           has_negative(view->indices, ow_view_indices_length(view));
+}
+
+static bool needs_wide_indices(const OwView *view)
+{
+    bool wide = view->count > INT32_MAX;
+    for (int axis = 0; axis < view->type.rank; axis++)
+        wide |= view->type.dims[axis] > INT32_MAX;
+    return wide;
+}
+
+static OwTensor *check_indices(OwTensor *tensor, OwError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(OwTensor) checked = ow_sparse_canonicalize(tensor, &fault);
+    if ((!checked || needs_wide_indices(&tensor->view)) && has_negative_index(&tensor->view)) {
+        g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
+                    "the tensor has a negative index; those from 2^31 on need 8 bytes");
+        return NULL;
+    }
+    if (fault)
+        g_propagate_error(error, g_steal_pointer(&fault));
+    return g_steal_pointer(&checked);
+}
+
 OwTensor *ow_tensor_new_borrowed(const OwView *view, void (*release)(void *data), void *data,
                                  OwError **error)
 {
@@ -108,7 +145,7 @@ OwTensor *ow_tensor_new_borrowed(const OwView *view, void (*release)(void *data)
     if (!ow_type_is_sparse(&view->type))
         return ow_tensor_new_from_view(view, owner, NULL, NULL);
     g_autoptr(OwTensor) tensor = ow_tensor_new_from_view(view, owner, owner, owner);
-    return ow_sparse_canonicalize(tensor, error);
+    return check_indices(tensor, error);
 }
 
 const OwView *ow_tensor_get_view(const OwTensor *tensor)

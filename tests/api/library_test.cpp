@@ -101,6 +101,26 @@ TEST(Api, RefusesABadViewAndReleasesIt)
     }
 }
 
+TEST(Api, RefusesNegativeIndicesOfBothWidthsHoweverWideTheMatrixIs)
+{
+    for (const int64_t columns : {INT64_C(3), INT64_C(1) << 40}) {
+        Matrix matrix;
+        OwView view = matrix.view();
+        view.type.dims[1] = columns;
+        matrix.columns[2] = -1;
+        EXPECT_THAT(error_of([&] { matrix.borrow(view); }), HasSubstr("negative index"));
+
+        int64_t wide[] = {0, 2, -1};
+        view.indices = {wide, 8};
+        EXPECT_THAT(error_of([&] { matrix.borrow(view); }), HasSubstr("column index -1"));
+        wide[2] = columns - 1;
+        EXPECT_EQ(ow_tensor_get_view(matrix.borrow(view).get())->indices.data, wide);
+
+        matrix.indptr[1] = -2;
+        EXPECT_THAT(error_of([&] { matrix.borrow(view); }), HasSubstr("negative index"));
+    }
+}
+
 TEST(Api, ThreadsShareAProgram)
 {
     const Program program = compile(sparsify(load(product), {.arguments = sparse_a}));
