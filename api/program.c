@@ -14,15 +14,12 @@ OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *given, O
     const OwBackend *chosen = options.backend ? ow_backend_load(options.backend, error) : fastest;
     if (!chosen)
         return NULL;
-    bool is_plugin = true;
-    for (size_t i = 0; ow_backend_get_builtin(i); i++)
-        is_plugin = is_plugin && chosen != ow_backend_get_builtin(i);
 
     g_autoptr(GPtrArray) backends = g_ptr_array_new();
     for (const OwBackend *const *own = options.own_backends; own && *own; own++)
         g_ptr_array_add(backends, (void *)*own);
     g_ptr_array_add(backends, (void *)chosen);
-    if (is_plugin)
+    if (!ow_backend_is_builtin(chosen))
         g_ptr_array_add(backends, (void *)fastest);
 
     const OwRuntimeOptions runtime = {

@@ -1,6 +1,8 @@
 /* Binds nodes to backends, and runs them. */
 #include "backends/host.h"
 
+#include "backends/loader.h"
+
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,6 +69,16 @@ bool ow_fail_with_fault(const OwFault *fault, OwError **error)
     if (!fault->message[0])
         return ow_fail(error, code, "the backend failed and gave no reason");
     return ow_fail(error, code, "%.*s", (int)sizeof fault->message, fault->message);
+}
+
+/* A built-in backend's faults lie in the data. Any other's may be its own, so it is named. */
+static bool blame_backend(const OwBackend *backend, const char *entry, const OwFault *fault,
+                          OwError **error)
+{
+    ow_fail_with_fault(fault, error);
+    if (!ow_backend_is_builtin(backend))
+        g_prefix_error(error, "backend '%s' failed in `%s`: ", backend->name, entry);
+    return false;
 }
 
 static OwOperand *describe_operands(const OwFact *const *facts, size_t count)
@@ -145,6 +157,11 @@ static Method choose_method(const OwOp *op)
     return op->id == OW_OP_SPARSE_WITH_VALUES ? AS_WITH_VALUES : BY_KERNEL;
 }
 
+bool ow_op_only_shares(const OwOp *op)
+{
+    return choose_method(op) != BY_KERNEL;
+}
+
 OwBinding *ow_binding_new(const OwOp *op, const OwAttrs *attrs, const OwFact *const *inputs,
                           size_t n_inputs, const OwFact *const *outputs, size_t n_outputs)
 {
@@ -197,7 +214,7 @@ bool ow_binding_prepare(OwBinding *binding, OwError **error)
         return true;
     OwFault fault = {0};
     binding->prepared = binding->backend->prepare(&binding->info, &binding->state, &fault);
-    return binding->prepared || ow_fail_with_fault(&fault, error);
+    return binding->prepared || blame_backend(binding->backend, "prepare", &fault, error);
 }
 
 static GBytes *alloc_within_limit(OwAllocator *self, size_t size, OwError **error)
@@ -409,7 +426,7 @@ static bool plan_locked(OwSite *site, OwError **error)
         return false;
     site->state = binding->state;
     return binding->backend->plan(site->state, &site->call, &site->plan) ||
-           ow_fail_with_fault(&site->fault, error);
+           blame_backend(binding->backend, "plan", &site->fault, error);
 }
 
 static bool make_plan(OwSite *site, OwError **error)
@@ -440,7 +457,8 @@ static bool call_kernel(OwSite *site, OwError **error)
             return false;
     }
     if (!binding->backend->run(site->state, &site->call))
-        return ow_host_check_cancel(site->host, error) && ow_fail_with_fault(&site->fault, error);
+        return ow_host_check_cancel(site->host, error) &&
+               blame_backend(binding->backend, "run", &site->fault, error);
     for (size_t i = 0; i < binding->info.n_outputs; i++)
         if (!site->results[i])
             return ow_fail(error, OW_ERROR_RUN, "backend '%s' did not produce result %zu",

@@ -30,6 +30,9 @@ OwOp *ow_op_new_from_operator(const OwOperator *given, void *data, OwError **err
 /* Sets `*error` to what a callback said, and is false. */
 bool ow_fail_with_fault(const OwFault *fault, OwError **error);
 
+/* Whether the host computes `op` itself, by giving its inputs' buffers another type. */
+bool ow_op_only_shares(const OwOp *op);
+
 /* A node as backends see it, and the one that runs it. Threads may share it once it is prepared. */
 typedef struct OwBinding OwBinding;
 

@@ -28,6 +28,14 @@ const OwBackend *ow_backend_get_builtin(size_t index)
     return index < G_N_ELEMENTS(builtins) ? builtins[index] : NULL;
 }
 
+bool ow_backend_is_builtin(const OwBackend *backend)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
+        if (backend == builtins[i])
+            return true;
+    return false;
+}
+
 bool ow_backend_validate(const OwBackend *backend, OwError **error)
 {
     if (backend->abi != OW_BACKEND_ABI)

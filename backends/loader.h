@@ -9,6 +9,7 @@ G_BEGIN_DECLS
 
 /* The built-in backends, the fastest first; NULL past the last, which is `reference`. */
 const OwBackend *ow_backend_get_builtin(size_t index);
+bool ow_backend_is_builtin(const OwBackend *backend);
 
 /* A built-in backend by name, or a plugin: the file at a path, or for a bare NAME the library
  * libopenwork-NAME.so, in the plugin folder that was installed or built with this code, or else

@@ -33,6 +33,8 @@ struct OwRunner {
     OwNodeTiming *timings; /* By node id, while profiling. */
 };
 
+/* A backend's own operators and rules. */
+OwRuleSet *ow_rule_set_new_for_backend(const OwBackend *backend, OwError **error);
 /* Applies each backend's own rules to the nodes that no earlier backend supports. */
 bool ow_apply_backend_rules(OwModel *model, const OwBackend *const *backends, size_t n_backends,
                             bool strict, OwError **error);

@@ -17,29 +17,41 @@ static bool is_claimed(const OwNode *node, void *data)
            ow_binding_get_backend(binding);
 }
 
-/* A model may use a backend's operator itself, so the model learns of them too. */
-static bool declare_ops(OwModel *model, OwRuleSet *rules, const OwBackend *backend, OwError **error)
+static bool add_rules(OwRuleSet *rules, const OwBackend *backend, OwError **error)
 {
     for (const OwOperator *declared = backend->ops; declared && declared->name; declared++) {
         OwOp *op = ow_op_new_from_operator(declared, backend->data, error);
         if (!op)
             return false;
-        ow_model_keep(model, op, g_free);
+        ow_rule_set_keep(rules, op, g_free);
         ow_rule_set_add_op(rules, op);
-        if (!ow_model_declare_op(model, op, error))
+    }
+    for (const OwRuleText *file = backend->rules; file && file->name; file++) {
+        if (!file->text)
+            return ow_fail(error, OW_ERROR_ARGUMENT, "the rule file '%s' has no text", file->name);
+        if (!ow_rule_set_add_text(rules, file->name, file->text, strlen(file->text), true, error))
             return false;
     }
     return true;
 }
 
+OwRuleSet *ow_rule_set_new_for_backend(const OwBackend *backend, OwError **error)
+{
+    g_autoptr(OwRuleSet) rules = ow_rule_set_new();
+    return add_rules(rules, backend, error) ? g_steal_pointer(&rules) : NULL;
+}
+
 static bool apply_rules(OwModel *model, const OwBackend *backend, Rivals *earlier, bool strict,
                         OwError **error)
 {
-    g_autoptr(OwRuleSet) rules = ow_rule_set_new();
-    if (!declare_ops(model, rules, backend, error))
+    OwRuleSet *rules = ow_rule_set_new_for_backend(backend, error);
+    if (!rules)
         return false;
-    for (const OwRuleText *file = backend->rules; file && file->name; file++)
-        if (!ow_rule_set_add_text(rules, file->name, file->text, strlen(file->text), true, error))
+    ow_model_keep(model, rules, (GDestroyNotify)ow_rule_set_unref);
+    /* A model may use a backend's operator itself, so the model learns of them too. */
+    const GPtrArray *ops = ow_rule_set_get_ops(rules);
+    for (guint i = 0; i < ops->len; i++)
+        if (!ow_model_declare_op(model, ops->pdata[i], error))
             return false;
     const OwRewriteOptions options = {
         .phase = OW_PHASE_TARGET,

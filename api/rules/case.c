@@ -49,18 +49,9 @@ static void draw_sizes(OwDice *dice, OwType *type, GArray *sizes)
     }
 }
 
-OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *example, OwDice *dice,
-                                        OwError **error)
+GPtrArray *ow_draw_inputs(const OwModel *model, OwDice *dice, OwError **error)
 {
-    OwModel *model = ow_model_new_from_text(example->graph, strlen(example->graph), error);
-    if (!model)
-        return NULL;
-    g_autoptr(OwRuleCase) test = ow_rule_case_new(model);
-    test->expected = example->expected;
-    const GPtrArray *ops = ow_rule_set_get_ops(rules);
-    for (guint i = 0; i < ops->len; i++)
-        if (!ow_model_declare_op(model, ops->pdata[i], error))
-            return NULL;
+    g_autoptr(GPtrArray) inputs = ow_tensor_array_new(0);
     g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(OwDim));
     for (guint i = 0; i < model->graph->arguments->len; i++) {
         OwType type = ow_model_input(model, i)->fact.type;
@@ -74,8 +65,27 @@ OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *examp
                           i + 1);
             return NULL;
         }
-        g_ptr_array_add(test->inputs, tensor);
+        g_ptr_array_add(inputs, tensor);
     }
+    return g_steal_pointer(&inputs);
+}
+
+OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *example, OwDice *dice,
+                                        OwError **error)
+{
+    OwModel *model = ow_model_new_from_text(example->graph, strlen(example->graph), error);
+    if (!model)
+        return NULL;
+    g_autoptr(OwRuleCase) test = ow_rule_case_new(model);
+    test->expected = example->expected;
+    const GPtrArray *ops = ow_rule_set_get_ops(rules);
+    for (guint i = 0; i < ops->len; i++)
+        if (!ow_model_declare_op(model, ops->pdata[i], error))
+            return NULL;
+    GPtrArray *inputs = ow_draw_inputs(model, dice, error);
+    if (!inputs)
+        return NULL;
+    g_ptr_array_extend_and_steal(test->inputs, inputs);
     return g_steal_pointer(&test);
 }
 

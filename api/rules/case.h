@@ -21,6 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRuleCase, ow_rule_case_free)
  * If they turn out not to fit each other, the result is NULL and the error says why. */
 OwRuleCase *ow_rule_case_generate(const OwRule *rule, const OwExample *example, OwDice *dice,
                                   OwError **error);
+/* An array of OwTensor: random inputs for `model`, with a random size for each of its symbols. */
+GPtrArray *ow_draw_inputs(const OwModel *model, OwDice *dice, OwError **error);
 /* Gives the graph of `example` random inputs. */
 OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *example, OwDice *dice,
                                         OwError **error);

@@ -83,7 +83,8 @@ struct OwCall {
     OwFault *fault;
 
     /* Allocates outputs[index], whose sizes the kernel has completed, with `count` stored values
-     * if it is sparse. The host picks index widths of 4 or 8. On failure it has set the fault. */
+     * if it is sparse. The host picks index widths of 4 or 8. A second call replaces the
+     * output. On failure it has set the fault. Not to be called from a task. */
     bool (*alloc_output)(OwCall *call, size_t index, int64_t count);
     /* Uncleared, aligned memory that lasts until `run` returns, for needs that depend on the data.
      * On failure returns NULL and has set the fault. Not to be called from a task. */
