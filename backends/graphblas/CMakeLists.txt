@@ -1,0 +1,25 @@
+# Built where SuiteSparse:GraphBLAS 7 is found. Later versions have no limit on one call's threads.
+
+option(OPENWORK_BACKEND_GRAPHBLAS "Build the graphblas plugin, if GraphBLAS is found" ON)
+if(NOT OPENWORK_BACKEND_GRAPHBLAS)
+    return()
+endif()
+
+find_path(GRAPHBLAS_INCLUDE_DIR GraphBLAS.h PATH_SUFFIXES suitesparse)
+find_library(GRAPHBLAS_LIBRARY graphblas)
+set(version "")
+if(GRAPHBLAS_INCLUDE_DIR AND GRAPHBLAS_LIBRARY)
+    file(STRINGS ${GRAPHBLAS_INCLUDE_DIR}/GraphBLAS.h version
+         REGEX "^#define GxB_IMPLEMENTATION_MAJOR +7$")
+endif()
+if(NOT version)
+    message(STATUS "SuiteSparse:GraphBLAS 7 was not found, so the graphblas plugin is left out")
+    return()
+endif()
+
+add_library(ow_graphblas UNKNOWN IMPORTED GLOBAL)
+set_target_properties(ow_graphblas PROPERTIES IMPORTED_LOCATION ${GRAPHBLAS_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${GRAPHBLAS_INCLUDE_DIR})
+ow_add_plugin(graphblas LIBRARIES ow_graphblas Threads::Threads)
+# Unloading would lose GraphBLAS's pool of memory, and the code of OpenMP's thread destructors.
+target_link_options(openwork_graphblas PRIVATE LINKER:-z,nodelete)
