@@ -127,6 +127,16 @@ bool ow_tensor_save(OwTensor *tensor, const char *path, const OwSaveOptions *opt
     return save(NULL, tensor, path, options, error);
 }
 
+bool ow_model_can_save(const char *path, OwError **error)
+{
+    return ow_export_probe(path, true, error);
+}
+
+bool ow_tensor_can_save(const char *path, OwError **error)
+{
+    return ow_export_probe(path, false, error);
+}
+
 bool ow_file_is_model(const char *path)
 {
     return ow_is_model_file(path);

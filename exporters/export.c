@@ -67,6 +67,11 @@ bool ow_export_tensor(OwTensor *tensor, const char *path, const OwExportOptions 
     return save(NULL, tensor, path, options, error);
 }
 
+bool ow_export_probe(const char *path, bool for_model, OwError **error)
+{
+    return find_format(path, for_model, error) && ow_output_probe(path, error);
+}
+
 void ow_export_note(const OwExportOptions *options, const char *format, ...)
 {
     va_list arguments;

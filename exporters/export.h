@@ -22,6 +22,9 @@ bool ow_export_model(const OwModel *model, const char *path, const OwExportOptio
 bool ow_export_tensor(OwTensor *tensor, const char *path, const OwExportOptions *options,
                       OwError **error);
 
+/* Fails now if saving to `path` would, for its extension or its place. */
+bool ow_export_probe(const char *path, bool for_model, OwError **error);
+
 /* The rest is for the formats, each of which is a row of the table in export.c. A writer gets
  * options that are never NULL. It does not commit, and its error need not name the file. */
 typedef bool OwModelWriter(const OwModel *model, OwOutput *output, const OwExportOptions *options,

@@ -225,6 +225,9 @@ OwModel *ow_load_bytes(GBytes *bytes, const OwLoadOptions *options, OwRuleSet *r
 
 bool ow_is_model_file(const char *path)
 {
+    /* To look into a pipe would empty it. */
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+        return false;
     g_autoptr(GBytes) bytes = NULL;
     return open_path(path, &bytes, NULL) &&
            ow_find_frontend(&(OwSource){.path = path, .bytes = bytes}, NULL);

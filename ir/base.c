@@ -4,12 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A pipe has no size to check, and a device may never end. */
-enum { MAX_STREAM_BYTES = 1 << 30 };
+/* A pipe has no size to check, and may never get a writer. */
+enum { MAX_STREAM_BYTES = 1 << 30, WRITER_PATIENCE_MS = 2000 };
 
 GQuark ow_error_quark(void)
 {
@@ -45,10 +46,22 @@ static GBytes *fail_read(const char *path, const char *cause, OwError **error)
     return NULL;
 }
 
+/* Whether a pipe has something to say, if only its end, within the time; -1 waits for ever. */
+static bool await_input(int fd, int milliseconds)
+{
+    int ready;
+    do
+        ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds);
+    while (ready < 0 && errno == EINTR);
+    return ready > 0;
+}
+
+/* `fd` does not block. A named pipe that nobody has opened for writing reads as if it had ended. */
 static GBytes *read_stream(int fd, const char *path, OwError **error)
 {
     g_autofree char *data = NULL;
     size_t size = 0, capacity = 0;
+    await_input(fd, WRITER_PATIENCE_MS);
     for (;;) {
         if (size == capacity) {
             if (capacity >= MAX_STREAM_BYTES)
@@ -60,9 +73,13 @@ static GBytes *read_stream(int fd, const char *path, OwError **error)
             data = grown;
         }
         const ssize_t got = read(fd, data + size, capacity - size);
+        if (got == 0 && size == 0 && !await_input(fd, 0))
+            return fail_read(path, "it is a pipe that no program writes to", error);
         if (got == 0)
             return g_bytes_new_take(g_steal_pointer(&data), size);
-        if (got < 0 && errno != EINTR)
+        if (got < 0 && errno == EAGAIN)
+            await_input(fd, -1);
+        else if (got < 0 && errno != EINTR)
             return fail_read(path, g_strerror(errno), error);
         size += (size_t)MAX(got, 0);
     }
@@ -73,6 +90,8 @@ static GBytes *read_descriptor(int fd, const char *path, OwError **error)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_read(path, g_strerror(errno), error);
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+        return fail_read(path, "it is a device, not a file", error);
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return read_stream(fd, path, error);
     g_autoptr(GError) cause = NULL;
@@ -82,7 +101,7 @@ static GBytes *read_descriptor(int fd, const char *path, OwError **error)
 
 GBytes *ow_read_file(const char *path, OwError **error)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return fail_read(path, g_strerror(errno), error);
     GBytes *bytes = read_descriptor(fd, path, error);

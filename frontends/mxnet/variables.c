@@ -1,6 +1,8 @@
 /* Variables: weights if the parameter file has their names, and else inputs. */
 #include "frontends/mxnet/reader.h"
 
+#include "frontends/beside.h"
+
 #include <string.h>
 
 static const char *const weight_suffixes[] = {"_weight",       "_bias",        "_gamma",
@@ -74,7 +76,8 @@ bool ow_mx_open_params(MxReader *reader, OwError **error)
     /* A symbol may have no weights. */
     if (!source->weights && !g_file_test(reader->params_path, G_FILE_TEST_EXISTS))
         return true;
-    g_autoptr(GBytes) bytes = ow_read_file(reader->params_path, error);
+    g_autoptr(GBytes) bytes =
+        ow_read_beside_model(source->weights ? NULL : source->path, reader->params_path, error);
     if (!bytes)
         return false;
     if (read_params(reader, bytes, error))

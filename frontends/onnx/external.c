@@ -1,31 +1,14 @@
 /* Tensor data in other files, which must lie under the model's folder. */
 #include "frontends/onnx/reader.h"
 
+#include "frontends/beside.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-static bool is_under(const char *path, const char *folder)
-{
-    const size_t length = strlen(folder);
-    return length > 0 && g_str_has_prefix(path, folder) &&
-           (path[length] == '/' || folder[length - 1] == '/');
-}
-
-/* A download cache links the model and its data to files that lie side by side elsewhere, so the
- * folder of the resolved model counts too. */
-static bool is_beside_model(const char *resolved, const char *model)
-{
-    g_autofree char *folder = g_path_get_dirname(model);
-    g_autofree char *resolved_folder = realpath(folder, NULL);
-    g_autofree char *resolved_model = realpath(model, NULL);
-    g_autofree char *target_folder = resolved_model ? g_path_get_dirname(resolved_model) : NULL;
-    return (resolved_folder && is_under(resolved, resolved_folder)) ||
-           (target_folder && is_under(resolved, target_folder));
-}
-
-static bool resolve(const char *model, const char *location, char **resolved, OwError **error)
+static bool resolve(const char *model, const char *location, char **path, char **resolved,
+                    OwError **error)
 {
     if (!model)
         return ow_fail(error, OW_ERROR_UNSUPPORTED,
@@ -40,31 +23,24 @@ static bool resolve(const char *model, const char *location, char **resolved, Ow
                        "must be a relative path without '..'",
                        location);
     g_autofree char *folder = g_path_get_dirname(model);
-    g_autofree char *path = g_build_filename(folder, location, NULL);
-    *resolved = realpath(path, NULL);
-    if (!*resolved)
-        return ow_fail(error, OW_ERROR_IO,
-                       "cannot open its external data, %s: %s; keep that file beside the model",
-                       path, g_strerror(errno));
-    if (!is_beside_model(*resolved, model))
-        return ow_fail(error, OW_ERROR_FORMAT,
-                       "its external data, %s, is a link that leads outside the model's folder; "
-                       "copy the file there",
-                       path);
-    return g_file_test(*resolved, G_FILE_TEST_IS_REGULAR) ||
-           ow_fail(error, OW_ERROR_IO, "its external data, %s, is not a regular file", path);
+    *path = g_build_filename(folder, location, NULL);
+    *resolved = realpath(*path, NULL);
+    return *resolved ||
+           ow_fail(error, OW_ERROR_IO,
+                   "cannot open its external data, %s: %s; keep that file beside the model", *path,
+                   g_strerror(errno));
 }
 
 /* Lends the file's bytes. Each file is mapped once, under however many locations. */
 static GBytes *open_file(OnnxReader *reader, const char *location, OwError **error)
 {
-    g_autofree char *resolved = NULL;
-    if (!resolve(reader->source->path, location, &resolved, error))
+    g_autofree char *path = NULL, *resolved = NULL;
+    if (!resolve(reader->source->path, location, &path, &resolved, error))
         return NULL;
     GBytes *bytes = g_hash_table_lookup(reader->files, resolved);
     if (bytes)
         return bytes;
-    bytes = ow_read_file(resolved, error);
+    bytes = ow_read_beside_model(reader->source->path, path, error);
     if (!bytes)
         return NULL;
     g_hash_table_insert(reader->files, g_steal_pointer(&resolved), bytes);

@@ -1,6 +1,7 @@
 /* A layer's <data>: its attributes, the type of a Parameter, the tensor of a Const. */
 #include "frontends/openvino/reader.h"
 
+#include "frontends/beside.h"
 #include "ir/numbers.h"
 
 #include <math.h>
@@ -174,7 +175,9 @@ static bool open_weights(OvReader *reader, OwError **error)
         return ow_fail(error, OW_ERROR_ARGUMENT,
                        "the model has weights; name their .bin file with --weights");
     g_autoptr(GError) cause = NULL;
-    reader->weights = ow_read_file(reader->weights_path, &cause);
+    const OwSource *source = reader->source;
+    reader->weights =
+        ow_read_beside_model(source->weights ? NULL : source->path, reader->weights_path, &cause);
     if (!reader->weights)
         return ow_fail(error, OW_ERROR_IO,
                        "%s; put the weights beside the .xml, or name them with --weights",

@@ -118,7 +118,7 @@ static OwModel *read_model(const OwSource *source, OwError **error)
     const xmlNode *root = xmlDocGetRootElement(document);
     g_autoptr(OwModel) model = ow_model_new();
     g_autofree char *path = weights_path(source);
-    OvReader reader = {.model = model, .weights_path = path};
+    OvReader reader = {.model = model, .source = source, .weights_path = path};
     g_auto(OvNet) net = {0};
     const bool built = read_version(&reader, root, error) && ow_ov_net_init(&net, root, error) &&
                        add_inputs(&reader, &net, error) &&

@@ -10,6 +10,7 @@
 typedef struct OvReader {
     OwModel *model;
     int64_t version;
+    const OwSource *source;
     char *weights_path;
     GBytes *weights; /* NULL until a Const needs it. */
 } OvReader;

@@ -73,7 +73,7 @@ static bool read_variable(TfReader *reader, const TfNode *node, OwTensor **tenso
                        "a SavedModel in memory has no variables; load its folder, or name its "
                        "variables.index as the weights");
     if (!reader->bundle)
-        reader->bundle = ow_tf_bundle_new(reader->variables, error);
+        reader->bundle = ow_tf_bundle_new(reader->source, reader->variables, error);
     return reader->bundle &&
            ow_tf_bundle_read(reader->bundle, node->key, node->slice, tensor, error);
 }

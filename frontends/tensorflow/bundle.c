@@ -1,6 +1,8 @@
 /* A checkpoint: an index, which is a LevelDB table, and the shards that hold the tensors. */
 #include "frontends/tensorflow/reader.h"
 
+#include "frontends/beside.h"
+
 #include <snappy-c.h>
 #include <string.h>
 
@@ -10,6 +12,7 @@ enum { MOST_GROWTH = 256 };
 
 struct TfBundle {
     char *prefix;
+    char *model; /* For ow_read_beside_model. */
     GBytes *index;
     GHashTable *entries; /* From GBytes to GBytes. */
     GHashTable *shards;  /* From paths to GBytes. */
@@ -32,6 +35,7 @@ void ow_tf_bundle_free(TfBundle *bundle)
     if (!bundle)
         return;
     g_free(bundle->prefix);
+    g_free(bundle->model);
     g_bytes_unref(bundle->index);
     g_hash_table_unref(bundle->entries);
     g_hash_table_unref(bundle->shards);
@@ -146,14 +150,14 @@ static bool read_index(TfBundle *bundle, OwError **error)
            read_table(bundle, footer, true, error);
 }
 
-static GBytes *read_part(const char *path, OwError **error)
+static GBytes *read_part(const char *model, const char *path, OwError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_set_error(error, OW_ERROR, OW_ERROR_IO,
                     "%s is missing; a SavedModel needs its whole folder, with the variables", path);
         return NULL;
     }
-    g_autoptr(GBytes) bytes = ow_read_file(path, error);
+    g_autoptr(GBytes) bytes = ow_read_beside_model(model, path, error);
     if (!bytes || !ow_is_lfs_pointer(bytes))
         return g_steal_pointer(&bytes);
     g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
@@ -161,14 +165,23 @@ static GBytes *read_part(const char *path, OwError **error)
     return NULL;
 }
 
-TfBundle *ow_tf_bundle_new(const char *prefix, OwError **error)
+static char *find_model(const OwSource *source)
+{
+    if (source->weights)
+        return NULL;
+    return source->bytes ? g_strdup(source->path) : ow_tf_find_saved_model(source->path);
+}
+
+TfBundle *ow_tf_bundle_new(const OwSource *source, const char *prefix, OwError **error)
 {
     const GDestroyNotify unref = (GDestroyNotify)g_bytes_unref;
     g_autofree char *path = g_strconcat(prefix, ".index", NULL);
+    char *model = find_model(source);
     g_autoptr(TfBundle) bundle = g_new(TfBundle, 1);
     *bundle =
         (TfBundle){.prefix = g_strdup(prefix),
-                   .index = read_part(path, error),
+                   .model = model,
+                   .index = read_part(model, path, error),
                    .entries = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, unref, unref),
                    .shards = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, unref)};
     if (!bundle->index)
@@ -231,7 +244,7 @@ static GBytes *read_data(TfBundle *bundle, const OwMessage *entry, OwError **err
         g_strdup_printf("%s.data-%05" G_GUINT64_FORMAT "-of-%05" G_GUINT64_FORMAT, bundle->prefix,
                         entry->fields[STORED_SHARD].number, header.fields[HEADER_SHARDS].number);
     GBytes *shard = g_hash_table_lookup(bundle->shards, path);
-    if (!shard && (shard = read_part(path, error)))
+    if (!shard && (shard = read_part(bundle->model, path, error)))
         g_hash_table_insert(bundle->shards, g_strdup(path), shard);
     if (!shard)
         return NULL;

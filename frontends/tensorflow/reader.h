@@ -208,7 +208,7 @@ void ow_tf_add_list_rules(OwRuleSet *rules);
 
 /* bundle.c */
 
-TfBundle *ow_tf_bundle_new(const char *prefix, OwError **error);
+TfBundle *ow_tf_bundle_new(const OwSource *source, const char *prefix, OwError **error);
 void ow_tf_bundle_free(TfBundle *bundle);
 /* `slice` is as RestoreV2 takes it. Leaves `*tensor` NULL if openwork lacks its element type. */
 bool ow_tf_bundle_read(TfBundle *bundle, const char *key, const char *slice, OwTensor **tensor,

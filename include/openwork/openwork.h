@@ -43,6 +43,7 @@ typedef enum OwEventKind {
     OW_EVENT_PASS,    /* The pass `text` begins. */
     OW_EVENT_REWRITE, /* The rule `rule` is about to replace the node that `text` describes. */
     OW_EVENT_NOTE,    /* `text` is a sentence that the user should see. */
+    OW_EVENT_TICK,    /* A long pass goes on, and may be cancelled. `text` is empty. */
 } OwEventKind;
 
 typedef struct OwEvent {
@@ -52,7 +53,7 @@ typedef struct OwEvent {
 } OwEvent;
 
 /* Follows a call's progress, on the calling thread. The event lasts until it returns. Returning
- * false for a pass or a rewrite makes the call fail with OW_ERROR_CANCELLED. Later versions may
+ * false for any kind but a note makes the call fail with OW_ERROR_CANCELLED. Later versions may
  * add kinds of event. */
 typedef bool (*OwObserver)(const OwEvent *event, void *data);
 
@@ -99,6 +100,8 @@ typedef struct OwSaveOptions {
  * whole, or an existing one stays as it was. */
 OW_API bool ow_tensor_save(OwTensor *tensor, const char *path, const OwSaveOptions *options,
                            OwError **error);
+/* Like ow_model_can_save. */
+OW_API bool ow_tensor_can_save(const char *path, OwError **error);
 
 /* An element agrees with the expected one if they differ by at most absolute + relative times the
  * latter's magnitude. NaN agrees with NaN. Where a tolerance is NULL or a field is negative,
@@ -115,7 +118,8 @@ OW_API bool ow_tensor_compare(OwTensor *actual, OwTensor *expected, const OwTole
 
 /* Files */
 
-/* Whether the content of `path` is that of a model, damaged or not. */
+/* Whether the content of `path` is that of a model, damaged or not. A pipe is not read, and
+ * counts as none. */
 OW_API bool ow_file_is_model(const char *path);
 /* As JSON: the format of a file of tensors, and each of them, or the one that PATH#KEY names. */
 OW_API char *ow_file_describe_tensors(const char *path, OwError **error);
@@ -148,9 +152,13 @@ OW_API OwModel *ow_model_new_from_memory(const void *data, size_t size,
                                          const OwModelOptions *options, OwError **error);
 
 /* Writes the format that the extension names: .ow, .owt, .onnx, .mlir or .dot. The file appears
- * whole, or an existing one stays as it was. */
+ * whole, or an existing one stays as it was. Until then it has no name, or on a file system that
+ * cannot do that, one that starts with ".openwork-". */
 OW_API bool ow_model_save(const OwModel *model, const char *path, const OwSaveOptions *options,
                           OwError **error);
+/* Fails, before any work is spent, if saving would for the extension or the place of `path`. It
+ * changes no file. */
+OW_API bool ow_model_can_save(const char *path, OwError **error);
 
 /* The format that it was loaded from, such as "onnx" or "ow". The string is static. */
 OW_API const char *ow_model_get_format(const OwModel *model);

@@ -84,6 +84,8 @@ bool observe(const OwEvent *event, void *options);
 OwRuleSet *load_rules(const Options *options, GError **error);
 /* With `rules`, or those of load_rules if that is NULL. */
 OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, GError **error);
+/* For a command that rewrites no further: notes the rules of --rules that it leaves unused. */
+OwModel *load_as_it_is(const Options *options, const char *path, GError **error);
 OwModelOptions model_options(const Options *options, OwRuleSet *rules);
 OwSparsifyOptions sparsify_options(const Options *options);
 OwProgramOptions program_options(const Options *options);

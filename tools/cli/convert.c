@@ -20,7 +20,9 @@ static OwTensor *read_edges(const Options *options, GError **error)
 static bool convert_tensor(const Options *options, json_object *result, GError **error)
 {
     const char *in = options->operands[0], *out = options->operands[1];
-    if (!refuse_model_options(options, in, error))
+    /* An input that is missing may have been meant as a model. */
+    if (!refuse_model_options(options, in, error) ||
+        (g_file_test(in, G_FILE_TEST_EXISTS) && !ow_tensor_can_save(out, error)))
         return false;
     g_autoptr(OwTensor) tensor =
         options->edges ? read_edges(options, error) : ow_tensor_new_from_file(in, error);
@@ -38,7 +40,9 @@ static bool convert(const Options *options, json_object *result, GError **error)
         return fail(error, STATUS_USAGE, "--undirected and --nodes serve --edges; add it");
     if (options->edges || !ow_file_is_model(options->operands[0]))
         return convert_tensor(options, result, error);
-    g_autoptr(OwModel) model = load_model(options, options->operands[0], NULL, error);
+    if (!ow_model_can_save(options->operands[1], error))
+        return false;
+    g_autoptr(OwModel) model = load_as_it_is(options, options->operands[0], error);
     return model && save_model(options, model, options->operands[1], result, error);
 }
 

@@ -6,7 +6,7 @@ static char *describe(const Options *options, const char *path, GError **error)
     if (!ow_file_is_model(path))
         return refuse_model_options(options, path, error) ? ow_file_describe_tensors(path, error)
                                                           : NULL;
-    g_autoptr(OwModel) model = load_model(options, path, NULL, error);
+    g_autoptr(OwModel) model = load_as_it_is(options, path, error);
     return model ? ow_model_describe(model) : NULL;
 }
 

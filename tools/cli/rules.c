@@ -235,6 +235,8 @@ static OwRuleSet *load_baseline(const Options *options, GError **error)
 
 static bool apply(const Options *options, json_object *result, GError **error)
 {
+    if (options->output && !ow_model_can_save(options->output, error))
+        return false;
     g_autoptr(OwRuleSet) rules = load_with_operands(options, 1, error);
     g_autoptr(OwRuleSet) baseline = rules ? load_baseline(options, error) : NULL;
     if (!baseline)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_STEM = 100 };
 
@@ -113,6 +114,19 @@ static bool run_samples(Session *session, Writer *writer, json_object *result, G
     return true;
 }
 
+/* Without making it: a command that fails on its model is to leave nothing. */
+static bool check_folder(const char *folder, GError **error)
+{
+    g_autofree char *inside = g_strconcat(folder, "/.", NULL);
+    if (access(inside, W_OK | X_OK) == 0)
+        return true;
+    const int cause = errno;
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (cause == ENOENT && !g_str_equal(parent, folder))
+        return check_folder(parent, error);
+    return fail(error, STATUS_FAILED, "%s: cannot write there: %s", folder, g_strerror(cause));
+}
+
 static Staging *open_folder(const char *folder, GError **error)
 {
     if (g_mkdir_with_parents(folder, 0777) == 0)
@@ -125,7 +139,8 @@ static Staging *open_folder(const char *folder, GError **error)
 static Status run(const Options *options, json_object *result, GError **error)
 {
     g_auto(Session) session = {0};
-    if (!session_open(&session, options, error))
+    if ((options->output_dir && !check_folder(options->output_dir, error)) ||
+        !session_open(&session, options, error))
         return STATUS_FAILED;
     g_autoptr(Staging) staging =
         options->output_dir ? open_folder(options->output_dir, error) : NULL;

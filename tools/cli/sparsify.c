@@ -31,18 +31,18 @@ static bool check(const Options *options, const OwModel *model, OwReport *report
 
 static Staging *stage_page(const char *path, OwReport *report, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
-    g_autoptr(Staging) staging = staging_new(folder, error);
+    const char *aside;
+    g_autoptr(Staging) staging = staging_new_for_file(path, &aside, error);
     if (!staging)
         return NULL;
     show_progress("draw the report");
     char *page = ow_report_to_html(report);
-    const bool written = g_file_set_contents_full(staging_add(staging, name), page, -1,
-                                                  G_FILE_SET_CONTENTS_DURABLE, 0666, error);
+    const bool written =
+        g_file_set_contents_full(aside, page, -1, G_FILE_SET_CONTENTS_DURABLE, 0666, error);
     ow_string_free(page);
     if (!written)
         staging_mend_error(staging, error);
-    return written && staging_check(staging, error) ? g_steal_pointer(&staging) : NULL;
+    return written ? g_steal_pointer(&staging) : NULL;
 }
 
 /* A model that failed its check is not written, though its report is. */
@@ -71,10 +71,21 @@ static bool check_options(const Options *options, GError **error)
     return true;
 }
 
+static bool check_outputs(const Options *options, GError **error)
+{
+    if (options->output && !ow_model_can_save(options->output, error))
+        return false;
+    g_autoptr(Staging) page =
+        options->report ? staging_new_for_file(options->report, NULL, error) : NULL;
+    return !options->report || page;
+}
+
 static Status run(const Options *options, json_object *result, GError **error)
 {
     if (!check_options(options, error))
         return STATUS_USAGE;
+    if (!check_outputs(options, error))
+        return STATUS_FAILED;
     g_autoptr(OwReport) report = NULL;
     g_autoptr(OwModel) model = load_and_sparsify(options, &report, error);
     bool passed = true;

@@ -30,6 +30,18 @@ Staging *staging_new(const char *folder, GError **error)
     return staging;
 }
 
+Staging *staging_new_for_file(const char *path, const char **aside, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autoptr(Staging) staging = staging_new(folder, error);
+    if (!staging)
+        return NULL;
+    const char *added = staging_add(staging, name);
+    if (aside)
+        *aside = added;
+    return staging_check(staging, error) ? g_steal_pointer(&staging) : NULL;
+}
+
 void staging_free(Staging *staging)
 {
     for (size_t i = 0; i < staging->paths->len; i++)

@@ -8,6 +8,9 @@ typedef struct Staging Staging;
 
 /* For files of `folder`, which must exist. */
 Staging *staging_new(const char *folder, GError **error);
+/* For the one file `path`, which is checked. Unless `aside` is NULL, sets it as staging_add does.
+ */
+Staging *staging_new_for_file(const char *path, const char **aside, GError **error);
 /* Removes what was not committed. */
 void staging_free(Staging *staging);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Staging, staging_free)

@@ -60,6 +60,34 @@ OwModel *load_model(const Options *options, const char *path, OwRuleSet *rules, 
     return ow_model_new_from_file(path, &loading, error);
 }
 
+static void note_unused_rules(const OwRuleSet *rules)
+{
+    g_autoptr(json_object) all = take_json(ow_rule_set_describe(rules));
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < get_length(all, "rules"); i++) {
+        json_object *rule = get_item(all, "rules", i);
+        if (get_number(rule, "shipped") > 0 || get_number(rule, "disabled") > 0 ||
+            g_str_equal(get_text(rule, "phase"), "import"))
+            continue;
+        if (count++ == 0)
+            first = get_text(rule, "name");
+    }
+    if (count > 0)
+        warn("note: only import rules apply here, so '%s'%s left out; use 'openwork rules apply' "
+             "or 'openwork sparsify'",
+             first, count > 1 ? " and others are" : " is");
+}
+
+OwModel *load_as_it_is(const Options *options, const char *path, GError **error)
+{
+    g_autoptr(OwRuleSet) rules = load_rules(options, error);
+    OwModel *model = rules ? load_model(options, path, rules, error) : NULL;
+    if (model && options->rules)
+        note_unused_rules(rules);
+    return model;
+}
+
 OwSparsifyOptions sparsify_options(const Options *options)
 {
     char **arguments = options->arguments ? options->arguments : options->argument_list;
@@ -127,9 +155,11 @@ bool save_model(const Options *options, const OwModel *model, const char *path, 
 bool refuse_model_options(const Options *options, const char *path, GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_EXISTS) &&
-        (options->shapes || options->dtypes || options->cut_inputs || options->cut_outputs))
+        (options->shapes || options->dtypes || options->cut_inputs || options->cut_outputs ||
+         options->rules))
         return fail(error, STATUS_FAILED,
-                    "%s: --shape, --dtype, --inputs and --outputs are for models, and this is none",
+                    "%s: --shape, --dtype, --inputs, --outputs and --rules are for models, and "
+                    "this is none",
                     path);
     return true;
 }
