@@ -89,10 +89,42 @@ static json_object *parse_header(const char *text, size_t length, OwError **erro
     return header;
 }
 
+typedef struct Extent {
+    int64_t start, end;
+    const char *name;
+} Extent;
+
+static int compare_extents(const void *first, const void *second)
+{
+    const Extent *a = first, *b = second;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return (a->end > b->end) - (a->end < b->end);
+}
+
+/* The format has the arrays cover the data, without a gap or an overlap. */
+static bool check_coverage(GArray *extents, uint64_t size, OwError **error)
+{
+    g_array_sort(extents, compare_extents);
+    int64_t end = 0;
+    for (guint i = 0; i < extents->len; i++) {
+        const Extent *extent = &g_array_index(extents, Extent, i);
+        if (extent->start != end)
+            return ow_fail(error, OW_ERROR_FORMAT,
+                           "'%s' starts at byte %" PRId64 " of the data, but the arrays before it "
+                           "end at %" PRId64,
+                           extent->name, extent->start, end);
+        end = extent->end;
+    }
+    return (uint64_t)end == size ||
+           ow_fail(error, OW_ERROR_FORMAT,
+                   "the arrays take %" PRId64 " bytes, but the data has %" PRIu64, end, size);
+}
+
 static bool list_arrays(OwSafetensors *file, OwError **error)
 {
     const uint64_t size = g_bytes_get_size(file->data);
-    uint64_t total = 0;
+    g_autoptr(GArray) extents = g_array_new(false, false, sizeof(Extent));
     json_object_iter item;
     json_object_object_foreachC(file->header, item)
     {
@@ -106,12 +138,10 @@ static bool list_arrays(OwSafetensors *file, OwError **error)
                            "'%s' ends at byte %" PRId64 " of the data, of which there are only "
                            "%" PRIu64 "; the file may be cut short",
                            item.key, offsets[1], size);
-        total += (uint64_t)(offsets[1] - offsets[0]);
+        g_array_append_vals(extents, &(Extent){offsets[0], offsets[1], item.key}, 1);
         g_ptr_array_add(file->archive.names, item.key);
     }
-    return total == size ||
-           ow_fail(error, OW_ERROR_FORMAT,
-                   "the arrays take %" PRIu64 " bytes, but the data has %" PRIu64, total, size);
+    return check_coverage(extents, size, error);
 }
 
 static OwTensor *read_by_index(OwArchive *archive, size_t index, OwError **error)

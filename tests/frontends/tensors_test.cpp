@@ -136,6 +136,8 @@ TEST(TensorFiles, CheckBinaryFormats)
         {"x", safetensors(entry + "8]}}", "1234"), "may be cut short"},
         {"x", safetensors(entry + "4]}}", "1234"), "its shape does not fit its 4 bytes"},
         {"x", safetensors(entry + "8]}}", "123456789"), "take 8 bytes, but the data has 9"},
+        {"x", safetensors(entry + R"(8]},"b":{"data_offsets":[4,8]}})", "123456789abc"),
+         "'b' starts at byte 4 of the data, but the arrays before it end at 8"},
         {"x", safetensors(entry, ""), "not JSON at byte"},
         {"x", "", "the file is empty"},
         {"x.csv", "version https://git-lfs.github.com/spec/v1\nsize 12\n", "Git LFS"},
