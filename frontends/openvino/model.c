@@ -18,6 +18,25 @@ static void on_doctype(void *context, G_GNUC_UNUSED const xmlChar *name,
     xmlStopParser(parser);
 }
 
+static void ignore_error(G_GNUC_UNUSED void *context, G_GNUC_UNUSED xmlError *fault)
+{
+}
+
+/* Whatever its options say, libxml2 prints a fault of the encoding unless the thread has a handler
+ * for errors. */
+static xmlDoc *read_quietly(xmlParserCtxt *parser, const char *text, int size)
+{
+    const xmlStructuredErrorFunc handler = xmlStructuredError;
+    void *context = xmlStructuredErrorContext;
+    xmlSetStructuredErrorFunc(NULL, (xmlStructuredErrorFunc)ignore_error);
+    xmlDoc *document =
+        xmlCtxtReadMemory(parser, text, size, NULL, NULL,
+                          XML_PARSE_NONET | XML_PARSE_NOBLANKS | XML_PARSE_BIG_LINES |
+                              XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    xmlSetStructuredErrorFunc(context, handler);
+    return document;
+}
+
 static xmlDoc *parse(GBytes *bytes, OwError **error)
 {
     size_t size = 0;
@@ -31,10 +50,7 @@ static xmlDoc *parse(GBytes *bytes, OwError **error)
     bool has_doctype = false;
     parser->_private = &has_doctype;
     parser->sax->internalSubset = on_doctype;
-    g_autoptr(xmlDoc) document =
-        xmlCtxtReadMemory(parser, text, (int)size, NULL, NULL,
-                          XML_PARSE_NONET | XML_PARSE_NOBLANKS | XML_PARSE_BIG_LINES |
-                              XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    g_autoptr(xmlDoc) document = read_quietly(parser, text, (int)size);
     if (document && !has_doctype)
         return g_steal_pointer(&document);
     const xmlError *fault = xmlCtxtGetLastError(parser);

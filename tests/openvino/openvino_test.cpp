@@ -61,6 +61,16 @@ TEST(OpenVinoFile, WhatHasAnotherMeaningStaysOpaque)
         HasSubstr("ov.Add_99"));
 }
 
+TEST(OpenVinoFile, AFaultOfTheEncodingIsNotPrinted)
+{
+    const TempDir folder;
+    const string path =
+        folder.write("m.xml", "<?xml version='1.0' encoding='Shift_JIS'?><net name='\xff\xfe'/>");
+    testing::internal::CaptureStderr();
+    EXPECT_THAT(error_of([&] { load_model(path); }), HasSubstr("the XML is damaged"));
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
 TEST(OpenVinoFile, FaultsAreNamed)
 {
     const std::array<const char *, 3> cases[] = {
