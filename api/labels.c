@@ -96,12 +96,15 @@ char *ow_weight_make_label(const OwValue *weight)
 
 bool ow_name_matches(const char *pattern, const char *name)
 {
-    for (const char *part = name; part; part = strpbrk(part, ":/")) {
-        part += part != name || *part == ':' || *part == '/';
-        if (g_pattern_match_simple(pattern, part))
+    /* GLib's patterns read past the end of what is not UTF-8, or abort. */
+    g_autofree char *wanted = g_utf8_make_valid(pattern, -1);
+    g_autofree char *valid = name ? g_utf8_make_valid(name, -1) : NULL;
+    for (const char *part = valid; part; part = strpbrk(part, ":/")) {
+        part += part != valid || *part == ':' || *part == '/';
+        if (g_pattern_match_simple(wanted, part))
             return true;
     }
-    return name && g_pattern_match_simple(pattern, name);
+    return valid && g_pattern_match_simple(wanted, valid);
 }
 
 char *ow_format_shape(const OwType *type)

@@ -4,6 +4,7 @@
 #include "backends/reference/reference.h"
 #include "registry.h" /* Written from the declarations in the root's CMakeLists.txt. */
 
+#include <fnmatch.h>
 #include <gmodule.h>
 #include <string.h>
 
@@ -104,7 +105,7 @@ char **ow_backend_list_plugins(void)
         g_autofree char *path = g_build_filename(own, plugin_folders[i], NULL);
         g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
         for (const char *file; folder && (file = g_dir_read_name(folder));) {
-            if (!g_pattern_match_simple(PLUGIN_PREFIX "?*" PLUGIN_SUFFIX, file))
+            if (fnmatch(PLUGIN_PREFIX "?*" PLUGIN_SUFFIX, file, 0) != 0)
                 continue;
             g_autofree char *name = g_strndup(file + strlen(PLUGIN_PREFIX),
                                               strlen(file) - strlen(PLUGIN_PREFIX PLUGIN_SUFFIX));

@@ -3,6 +3,7 @@
 
 #include "frontends/tensorflow/reader.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 /* Moves past a key and the length behind it, which a truncated file need not honour. */
@@ -87,7 +88,7 @@ static bool is_checkpoint(const OwSource *source)
     const char *path = source->path ? source->path : "";
     return ow_tf_is_bundle_index(source->bytes) ||
            has_at(source->bytes, 0, "model_checkpoint_path:") || g_str_has_suffix(path, ".meta") ||
-           g_pattern_match_simple("*.data-0*-of-0*", path);
+           fnmatch("*.data-0*-of-0*", path, 0) == 0;
 }
 
 const char *ow_tf_identify(const OwSource *source)
