@@ -54,6 +54,11 @@ typedef struct Options {
     int64_t threads, max_memory, nodes;
     gboolean json, trace, strict, no_densify, dense_outputs, dense, dense_weights;
     gboolean check, profile, verify, edges, undirected, allow_unchecked;
+    /* Pruning. */
+    char **prune_only, **prune_skip;
+    char *pattern, *calibration;
+    double prune, max_drift;
+    gboolean prune_global;
 } Options;
 
 typedef struct Command {

@@ -43,6 +43,14 @@ static const Option table[] = {
     {FOR_RULES_CHECK, FLAG, "allow-unchecked", AT(allow_unchecked), NULL, "Accept rules that cannot be exercised"},
     {TAKES_SAVING, FLAG, "dense-weights", AT(dense_weights), NULL, "In .onnx, use no sparse initializers"},
 
+    {FOR_SPARSIFY, FRACTION, "prune", AT(prune), "F", "First set this share of each weight to 0, which changes the answers"},
+    {FOR_SPARSIFY, FLAG, "prune-global", AT(prune_global), NULL, "The share holds for all weights together"},
+    {FOR_SPARSIFY, TEXT, "pattern", AT(pattern), "PATTERN", "Prune unstructured (default), N:M such as 2:4, 4x1 or channels"},
+    {FOR_SPARSIFY, NAMES, "prune-only", AT(prune_only), "NAME,...", "Prune these weights, in place of the usual ones"},
+    {FOR_SPARSIFY, NAMES, "prune-skip", AT(prune_skip), "NAME,...", "Do not prune these weights"},
+    {FOR_SPARSIFY, TEXT, "calibration", AT(calibration), "PATH", "Fit the weights that remain to these samples"},
+    {FOR_SPARSIFY, NUMBER, "max-drift", AT(max_drift), "D", "Prune as much as keeps 1 - cosine within D"},
+
     {TAKES_SPARSIFYING, PAIRS, "arg", AT(arguments), "NAME=FORMAT", "Declare an input, by name or index, csr, csc or coo"},
     {TAKES_SPARSIFYING, NAMES, "args", AT(argument_list), "FORMAT,...", "The formats of all inputs, in order"},
     {TAKES_SPARSIFYING, FRACTION, "min-sparsity", AT(min_sparsity), "F", "The zeros that make a weight sparse (default 0.5)"},

@@ -105,6 +105,14 @@ GPtrArray *read_samples(const Options *options, const OwModel *model, GError **e
     return g_steal_pointer(&samples);
 }
 
+OwTensor *const **list_tensors(const GPtrArray *samples)
+{
+    OwTensor *const **tensors = g_new(OwTensor *const *, samples->len);
+    for (size_t i = 0; i < samples->len; i++)
+        tensors[i] = ((const Sample *)samples->pdata[i])->tensors;
+    return tensors;
+}
+
 double now_ms(void)
 {
     struct timespec time;

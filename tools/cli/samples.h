@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_free)
 
 /* Of Sample: one for each file of --samples, or else just one. Each has those of --input too. */
 GPtrArray *read_samples(const Options *options, const OwModel *model, GError **error);
+/* The tensors of each Sample, as the library takes them; for g_free. */
+OwTensor *const **list_tensors(const GPtrArray *samples);
 /* Splits NAME=FILE, either of which may hold a '=', and returns the name. */
 char *split_pair(const char *pair, const char **file);
 

@@ -1,4 +1,5 @@
 /* openwork sparsify */
+#include "prune.h"
 #include "samples.h"
 #include "staging.h"
 
@@ -10,9 +11,7 @@ static bool check(const Options *options, const OwModel *model, OwReport *report
     g_autoptr(GPtrArray) samples = read_samples(options, model, error);
     if (!samples)
         return false;
-    g_autofree OwTensor *const **inputs = g_new(OwTensor *const *, samples->len);
-    for (size_t i = 0; i < samples->len; i++)
-        inputs[i] = ((const Sample *)samples->pdata[i])->tensors;
+    g_autofree OwTensor *const **inputs = list_tensors(samples);
     const OwProgramOptions program = program_options(options);
     const OwCheckOptions checking = {
         .version = OW_OPTIONS_VERSION,
@@ -61,8 +60,11 @@ static bool write_files(const Options *options, const OwModel *model, OwReport *
 
 static bool check_options(const Options *options, GError **error)
 {
-    if (!options->check && (options->inputs || options->samples || options->backend ||
-                            options->rtol >= 0 || options->atol >= 0))
+    if (!check_pruning_options(options, error))
+        return false;
+    const bool runs = options->inputs || options->samples || options->backend;
+    if (!options->check &&
+        ((runs && !asks_for_pruning(options)) || options->rtol >= 0 || options->atol >= 0))
         return fail(error, STATUS_USAGE,
                     "--input, --samples, --backend, --rtol and --atol serve --check; add it");
     if (options->report && !g_str_has_suffix(options->report, ".html") &&
@@ -86,8 +88,17 @@ static Status run(const Options *options, json_object *result, GError **error)
         return STATUS_USAGE;
     if (!check_outputs(options, error))
         return STATUS_FAILED;
+    g_autoptr(OwModel) dense = load_model(options, options->operands[0], NULL, error);
+    if (!dense || (asks_for_pruning(options) && !prune_model(options, &dense, result, error)))
+        return STATUS_FAILED;
+    if (!dense) {
+        set_text(result, "model", options->operands[0]);
+        set_written(result, NULL);
+        return STATUS_DIFFERS;
+    }
+    const OwSparsifyOptions sparsifying = sparsify_options(options);
     g_autoptr(OwReport) report = NULL;
-    g_autoptr(OwModel) model = load_and_sparsify(options, &report, error);
+    g_autoptr(OwModel) model = ow_model_sparsify(dense, &sparsifying, &report, error);
     bool passed = true;
     if (!model || (options->check && !check(options, model, report, &passed, error)))
         return STATUS_FAILED;
@@ -219,6 +230,10 @@ static void show_verdict(json_object *result)
         say("Nothing to gain: no operator reads a sparse argument.\n");
     else if (most_zeros >= get_number(result, "min_sparsity"))
         say("Nothing became sparse. 'openwork explain' tells why no rule takes the weights.\n");
+    else if (get(result, "pruning"))
+        say("Nothing became sparse: a weight needs %.3g%% zeros for that, or a lower "
+            "--min-sparsity.\n",
+            100 * get_number(result, "min_sparsity"));
     else
         say("Nothing to gain: no weight is %.3g%% zeros (the most is %s), and no input is declared "
             "sparse.\nPrune the model, or name a sparse input with --arg NAME=csr.\n",
@@ -260,7 +275,7 @@ static void show_check(json_object *check)
             "weights.\n");
 }
 
-static void show(json_object *result)
+static void show_rewriting(json_object *result)
 {
     show_weights(result);
     show_arguments(result);
@@ -270,6 +285,19 @@ static void show(json_object *result)
     show_unknown_operators(result);
     if (get(result, "check"))
         show_check(get(result, "check"));
+}
+
+static void show(json_object *result)
+{
+    json_object *pruning = get(result, "pruning");
+    if (pruning && get_number(pruning, "passed") > 0)
+        show_pruned_weights(pruning);
+    if (get(result, "weights")) {
+        show_rewriting(result);
+        say("%s", pruning ? "\n" : "");
+    }
+    if (pruning)
+        show_drift(pruning);
     show_written(result);
     if (get(result, "report"))
         say("Wrote %s.\n", get_text(result, "report"));
