@@ -20,6 +20,7 @@ typedef struct OwListener {
 bool ow_listener_begin_pass(const OwListener *listener, const char *pass, OwError **error);
 /* An `observe` for OwRewriteOptions, whose data is an OwListener. */
 bool ow_listener_observe(const OwRewriteEvent *event, void *listener);
+void ow_listener_announce(const OwListener *listener, const char *path);
 void ow_listener_note(const OwListener *listener, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* `notes` holds strings. */
 void ow_listener_note_all(const OwListener *listener, const GPtrArray *notes);

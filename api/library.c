@@ -63,6 +63,11 @@ bool ow_listener_observe(const OwRewriteEvent *event, void *listener)
     return tell(listener, OW_EVENT_REWRITE, node, event->rule->name);
 }
 
+void ow_listener_announce(const OwListener *listener, const char *path)
+{
+    tell(listener, OW_EVENT_FILE, path, NULL);
+}
+
 void ow_listener_note(const OwListener *listener, const char *format, ...)
 {
     va_list arguments;

@@ -48,6 +48,11 @@ static bool observe_import(const OwRewriteEvent *event, void *data)
     return ow_listener_observe(event, importer->listener);
 }
 
+static void announce(const char *path, void *importer)
+{
+    ow_listener_announce(((const Importer *)importer)->listener, path);
+}
+
 /* From `bytes` if `path` is NULL. */
 static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *given, OwError **error)
 {
@@ -71,6 +76,7 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
         .weights = options.weights,
         .signature = options.signature,
         .observe = observe_import,
+        .announce = announce,
         .data = &(Importer){&listener, origin->imports},
     };
     OwModel *model = path ? ow_load_file(path, &loading, origin->rules, &origin->info, error)

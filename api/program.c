@@ -2,6 +2,7 @@
 #include "api/pipeline.h"
 #include "backends/cpu/isa.h"
 #include "backends/loader.h"
+#include "runtime/machine.h"
 #include "runtime/runtime.h"
 
 OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *given, OwError **error)
@@ -30,6 +31,11 @@ OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *given, O
         .strict = options.strict,
     };
     return ow_program_compile(model, &runtime, error);
+}
+
+size_t ow_count_cores(void)
+{
+    return ow_machine_get_resources().cores;
 }
 
 const char *ow_get_isa(void)

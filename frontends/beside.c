@@ -36,7 +36,11 @@ static bool check_place(const char *model, const char *path, OwError **error)
            ow_fail(error, OW_ERROR_IO, "%s is not a regular file", path);
 }
 
-GBytes *ow_read_beside_model(const char *model, const char *path, OwError **error)
+GBytes *ow_read_beside_model(const OwSource *source, const char *model, const char *path,
+                             OwError **error)
 {
-    return !model || check_place(model, path, error) ? ow_read_file(path, error) : NULL;
+    if (model && !check_place(model, path, error))
+        return NULL;
+    ow_source_announce(source, path);
+    return ow_read_file(path, error);
 }

@@ -13,7 +13,16 @@ typedef struct OwSource {
     /* NULL-ended, or NULL: the values at which the caller will cut the graph. */
     const char *const *inputs, *const *outputs;
     const char *signature, *weights; /* NULL unless the user chose one. */
+    /* Optional: is told of each path on which the model depends, before that is looked at. */
+    void (*announce)(const char *path, void *data);
+    void *data;
 } OwSource;
+
+static inline void ow_source_announce(const OwSource *source, const char *path)
+{
+    if (source->announce)
+        source->announce(path, source->data);
+}
 
 typedef struct OwFrontend {
     const char *name;    /* Its rule files are those whose names start with "import/NAME". */

@@ -177,8 +177,14 @@ static OwModel *load_source(const char *path, GBytes *bytes, const OwLoadOptions
 {
     static const OwLoadOptions defaults = {0};
     options = options ? options : &defaults;
-    const OwSource source = {
-        path, bytes, options->inputs, options->outputs, options->signature, options->weights};
+    const OwSource source = {path,
+                             bytes,
+                             options->inputs,
+                             options->outputs,
+                             options->signature,
+                             options->weights,
+                             options->announce,
+                             options->data};
     const OwFrontend *frontend = ow_find_frontend(&source, error);
     const Load load = {&source, frontend, options, rules};
     g_autoptr(OwModel) model = frontend ? frontend->read(&source, error) : NULL;
@@ -207,6 +213,8 @@ static bool open_path(const char *path, GBytes **bytes, OwError **error)
 OwModel *ow_load_file(const char *path, const OwLoadOptions *options, OwRuleSet *rules,
                       OwLoadInfo *info, OwError **error)
 {
+    if (options && options->announce)
+        options->announce(path, options->data);
     g_autoptr(GBytes) bytes = NULL;
     if (!open_path(path, &bytes, error))
         return NULL;

@@ -26,13 +26,16 @@ static bool is_checkpoint_of(const char *name, const char *stem)
 }
 
 /* PREFIX-0000.params, or else that of the only epoch there is. */
-static char *find_params(const char *path, OwError **error)
+static char *find_params(const OwSource *source, OwError **error)
 {
-    g_autofree char *prefix = prefix_of(path), *usual = g_strconcat(prefix, "-0000.params", NULL);
+    g_autofree char *prefix = prefix_of(source->path),
+                    *usual = g_strconcat(prefix, "-0000.params", NULL);
     g_autofree char *folder = g_path_get_dirname(prefix), *stem = g_path_get_basename(prefix);
+    if (g_file_test(usual, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&usual);
+    ow_source_announce(source, folder);
     g_autofree char *found = NULL;
-    g_autoptr(GDir) dir =
-        g_file_test(usual, G_FILE_TEST_EXISTS) ? NULL : g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
     for (const char *name = NULL; dir && (name = g_dir_read_name(dir));) {
         if (!is_checkpoint_of(name, stem))
             continue;
@@ -69,15 +72,14 @@ bool ow_mx_open_params(MxReader *reader, OwError **error)
     const OwSource *source = reader->source;
     if (!source->weights && !source->path)
         return true;
-    reader->params_path =
-        source->weights ? g_strdup(source->weights) : find_params(source->path, error);
+    reader->params_path = source->weights ? g_strdup(source->weights) : find_params(source, error);
     if (!reader->params_path)
         return false;
     /* A symbol may have no weights. */
     if (!source->weights && !g_file_test(reader->params_path, G_FILE_TEST_EXISTS))
         return true;
-    g_autoptr(GBytes) bytes =
-        ow_read_beside_model(source->weights ? NULL : source->path, reader->params_path, error);
+    g_autoptr(GBytes) bytes = ow_read_beside_model(source, source->weights ? NULL : source->path,
+                                                   reader->params_path, error);
     if (!bytes)
         return false;
     if (read_params(reader, bytes, error))

@@ -38,9 +38,11 @@ static GBytes *open_file(OnnxReader *reader, const char *location, OwError **err
     if (!resolve(reader->source->path, location, &path, &resolved, error))
         return NULL;
     GBytes *bytes = g_hash_table_lookup(reader->files, resolved);
-    if (bytes)
+    if (bytes) {
+        ow_source_announce(reader->source, path);
         return bytes;
-    bytes = ow_read_beside_model(reader->source->path, path, error);
+    }
+    bytes = ow_read_beside_model(reader->source, reader->source->path, path, error);
     if (!bytes)
         return NULL;
     g_hash_table_insert(reader->files, g_steal_pointer(&resolved), bytes);

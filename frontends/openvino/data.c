@@ -176,8 +176,8 @@ static bool open_weights(OvReader *reader, OwError **error)
                        "the model has weights; name their .bin file with --weights");
     g_autoptr(GError) cause = NULL;
     const OwSource *source = reader->source;
-    reader->weights =
-        ow_read_beside_model(source->weights ? NULL : source->path, reader->weights_path, &cause);
+    reader->weights = ow_read_beside_model(source, source->weights ? NULL : source->path,
+                                           reader->weights_path, &cause);
     if (!reader->weights)
         return ow_fail(error, OW_ERROR_IO,
                        "%s; put the weights beside the .xml, or name them with --weights",

@@ -11,6 +11,7 @@ enum { BLOCK_PLAIN = 0, BLOCK_SNAPPY = 1 };
 enum { MOST_GROWTH = 256 };
 
 struct TfBundle {
+    const OwSource *source;
     char *prefix;
     char *model; /* For ow_read_beside_model. */
     GBytes *index;
@@ -150,14 +151,15 @@ static bool read_index(TfBundle *bundle, OwError **error)
            read_table(bundle, footer, true, error);
 }
 
-static GBytes *read_part(const char *model, const char *path, OwError **error)
+static GBytes *read_part(const OwSource *source, const char *model, const char *path,
+                         OwError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_set_error(error, OW_ERROR, OW_ERROR_IO,
                     "%s is missing; a SavedModel needs its whole folder, with the variables", path);
         return NULL;
     }
-    g_autoptr(GBytes) bytes = ow_read_beside_model(model, path, error);
+    g_autoptr(GBytes) bytes = ow_read_beside_model(source, model, path, error);
     if (!bytes || !ow_is_lfs_pointer(bytes))
         return g_steal_pointer(&bytes);
     g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
@@ -179,9 +181,10 @@ TfBundle *ow_tf_bundle_new(const OwSource *source, const char *prefix, OwError *
     char *model = find_model(source);
     g_autoptr(TfBundle) bundle = g_new(TfBundle, 1);
     *bundle =
-        (TfBundle){.prefix = g_strdup(prefix),
+        (TfBundle){.source = source,
+                   .prefix = g_strdup(prefix),
                    .model = model,
-                   .index = read_part(model, path, error),
+                   .index = read_part(source, model, path, error),
                    .entries = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, unref, unref),
                    .shards = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, unref)};
     if (!bundle->index)
@@ -244,7 +247,7 @@ static GBytes *read_data(TfBundle *bundle, const OwMessage *entry, OwError **err
         g_strdup_printf("%s.data-%05" G_GUINT64_FORMAT "-of-%05" G_GUINT64_FORMAT, bundle->prefix,
                         entry->fields[STORED_SHARD].number, header.fields[HEADER_SHARDS].number);
     GBytes *shard = g_hash_table_lookup(bundle->shards, path);
-    if (!shard && (shard = read_part(bundle->model, path, error)))
+    if (!shard && (shard = read_part(bundle->source, bundle->model, path, error)))
         g_hash_table_insert(bundle->shards, g_strdup(path), shard);
     if (!shard)
         return NULL;

@@ -35,10 +35,12 @@ static char *variables_of(const OwSource *source)
     return g_build_filename(folder, "variables", "variables", NULL);
 }
 
-static GBytes *read_folder(const char *folder, OwError **error)
+static GBytes *read_folder(const OwSource *source, OwError **error)
 {
-    g_autofree char *path = ow_tf_find_saved_model(folder);
-    g_autoptr(GBytes) bytes = ow_read_file(path ? path : folder, error);
+    g_autofree char *path = ow_tf_find_saved_model(source->path);
+    if (path)
+        ow_source_announce(source, path);
+    g_autoptr(GBytes) bytes = ow_read_file(path ? path : source->path, error);
     if (!bytes || !ow_is_lfs_pointer(bytes))
         return g_steal_pointer(&bytes);
     g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
@@ -49,7 +51,7 @@ static GBytes *read_folder(const char *folder, OwError **error)
 static OwModel *read_model(const OwSource *source, OwError **error)
 {
     g_autoptr(GBytes) bytes =
-        source->bytes ? g_bytes_ref(source->bytes) : read_folder(source->path, error);
+        source->bytes ? g_bytes_ref(source->bytes) : read_folder(source, error);
     if (!bytes)
         return NULL;
     const bool saved = !source->bytes || ow_tf_is_saved_model(bytes);

@@ -44,6 +44,7 @@ typedef enum OwEventKind {
     OW_EVENT_REWRITE, /* The rule `rule` is about to replace the node that `text` describes. */
     OW_EVENT_NOTE,    /* `text` is a sentence that the user should see. */
     OW_EVENT_TICK,    /* A long pass goes on, and may be cancelled. `text` is empty. */
+    OW_EVENT_FILE,    /* Loading a model is about to read, list or look for the path `text`. */
 } OwEventKind;
 
 typedef struct OwEvent {
@@ -53,8 +54,8 @@ typedef struct OwEvent {
 } OwEvent;
 
 /* Follows a call's progress, on the calling thread. The event lasts until it returns. Returning
- * false for any kind but a note makes the call fail with OW_ERROR_CANCELLED. Later versions may
- * add kinds of event. */
+ * false for any kind but a note or a file makes the call fail with OW_ERROR_CANCELLED. Later
+ * versions may add kinds of event. */
 typedef bool (*OwObserver)(const OwEvent *event, void *data);
 
 /* Tensors */
@@ -208,6 +209,8 @@ OW_API OwProgram *ow_program_new(const OwModel *model, const OwProgramOptions *o
                                  OwError **error);
 /* The threads that each run uses. */
 OW_API size_t ow_program_count_threads(const OwProgram *program);
+/* The cores that affinity and cgroup allow this process. */
+OW_API size_t ow_count_cores(void);
 /* The instruction set that the cpu backend picks here, such as "avx2". The string is static. */
 OW_API const char *ow_get_isa(void);
 
