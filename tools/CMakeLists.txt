@@ -1,11 +1,18 @@
 if(OPENWORK_COMMAND)
-    file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
-    add_executable(openwork ${sources})
+    pkg_check_modules(OW_XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+    # All of the command but main, which tests and fuzz targets link too.
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.c)
+    list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
+    add_library(ow_command STATIC ${sources})
+    target_link_libraries(ow_command PUBLIC openwork_static
+        PkgConfig::OW_GLIB PkgConfig::OW_JSON_C PkgConfig::OW_XXHASH m ${CMAKE_DL_LIBS})
+    add_executable(openwork cli/main.c)
     set_target_properties(openwork PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-    target_compile_definitions(openwork PRIVATE _GNU_SOURCE)
-    target_compile_options(openwork PRIVATE ${OW_WARNINGS})
-    target_link_libraries(openwork PRIVATE
-        openwork_static PkgConfig::OW_GLIB PkgConfig::OW_JSON_C m)
+    target_link_libraries(openwork PRIVATE ow_command)
+    foreach(target IN ITEMS ow_command openwork)
+        target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+        target_compile_options(${target} PRIVATE ${OW_WARNINGS})
+    endforeach()
 endif()
 
 if(OPENWORK_COMMAND AND OPENWORK_INSTALL)

@@ -39,6 +39,8 @@ typedef enum Takes {
     FOR_INSPECT = 1 << 12,
     FOR_CONVERT = 1 << 13,
     FOR_RULES_CHECK = 1 << 14,
+    FOR_BATCH = 1 << 20,
+    FOR_EACH_MODEL = 1 << 21, /* Of a batch. */
 } Takes;
 
 /* Lists are NULL or NULL-ended, and a number that was not given is negative. */
@@ -59,6 +61,15 @@ typedef struct Options {
     char *pattern, *calibration;
     double prune, max_drift;
     gboolean prune_global;
+    /* Batches. */
+    char *baseline, *shard, *format;
+    double max_slowdown;
+    int64_t jobs;
+    gboolean dry_run, merge, bench;
+    char ***passed; /* For each row of the table, the texts that are passed on unread, or NULL. */
+    /* Optional: is told of each file that loading the model depends on. */
+    void (*on_file)(const char *path, void *data);
+    void *on_file_data;
 } Options;
 
 typedef struct Command {
@@ -67,19 +78,23 @@ typedef struct Command {
     const char *summary;
     unsigned min_operands, max_operands;
     unsigned takes;
+    const struct Command *passes_to; /* Optional: it takes this one's options too, for that. */
     /* Fills in `result`, an empty object, unless it sets `*error`. */
     Status (*run)(const Options *options, json_object *result, GError **error);
     void (*show)(json_object *result);
 } Command;
 
-extern const Command sparsify_command, run_command, bench_command, explain_command, inspect_command,
-    convert_command, rules_list_command, rules_lint_command, rules_check_command,
+extern const Command sparsify_command, batch_command, run_command, bench_command, explain_command,
+    inspect_command, convert_command, rules_list_command, rules_lint_command, rules_check_command,
     rules_apply_command;
 
 /* `argv[0]` is the last word of the command's name. For --help, prints that and exits. */
 bool options_parse(Options *options, const Command *command, char **argv, GError **error);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* Refuses what `sparsify` would, without looking at any file. */
+bool sparsify_check_options(const Options *options, GError **error);
 
 /* steps.c: the library's calls, as the options ask for them. */
 
@@ -103,6 +118,8 @@ bool save_model(const Options *options, const OwModel *model, const char *path, 
 void set_written(json_object *result, const char *path);
 /* For a file that is not a model: fails if an option would be ignored. */
 bool refuse_model_options(const Options *options, const char *path, GError **error);
+/* The names in a folder, sorted, without the hidden ones. */
+char **list_folder(const char *path, GError **error);
 
 /* show.c: parts of results that several commands show. */
 

@@ -1,28 +1,8 @@
 /* The options of all commands, as one table, and their parsing. */
-#include "cli.h"
+#include "options.h"
 
 #include <math.h>
 #include <string.h>
-
-typedef enum Kind {
-    FLAG,     /* gboolean */
-    TEXT,     /* char * */
-    TEXTS,    /* char **, from an option that repeats */
-    PAIRS,    /* The same, each with a '=' */
-    NAMES,    /* char **, from lists with commas */
-    NUMBER,   /* double, at least 0 */
-    FRACTION, /* double, from 0 to 1 */
-    COUNT,    /* int64_t, at least 1 */
-    SIZE,     /* int64_t, in bytes */
-} Kind;
-
-typedef struct Option {
-    unsigned takes; /* 0 for every command. */
-    Kind kind;
-    const char *name;
-    size_t offset;
-    const char *value, *help;
-} Option;
 
 #define AT(field) offsetof(Options, field)
 
@@ -31,9 +11,18 @@ static const Option table[] = {
     {TAKES_OUTPUT, TEXT, "output", AT(output), "OUT", "Write the result: .ow, .owt, .onnx, .mlir or .dot"},
     {FOR_SPARSIFY, FLAG, "check", AT(check), NULL, "Compare the result with the original by running both"},
     {FOR_SPARSIFY, TEXT, "report", AT(report), "FILE.html", "Write a report as one page"},
+    {FOR_BATCH, TEXT, "output-dir", AT(output_dir), "DIR", "Write the models, their reports and the summary there"},
+    {FOR_BATCH, COUNT, "jobs", AT(jobs), "N", "Models at a time (default: one for each core)"},
+    {FOR_BATCH, FLAG, "dry-run", AT(dry_run), NULL, "Say what would run and why, and write nothing"},
+    {FOR_BATCH, TEXT, "baseline", AT(baseline), "FILE", "Status 3 for what is worse than in this summary.json"},
+    {FOR_BATCH, NUMBER, "max-slowdown", AT(max_slowdown), "F", "The slowdown that --baseline allows (default 0.2)"},
+    {FOR_BATCH, TEXT, "shard", AT(shard), "I/N", "Run part I, from 1, of N"},
+    {FOR_BATCH, FLAG, "merge", AT(merge), NULL, "Join the shards' summaries, which are the operands"},
+    {FOR_EACH_MODEL, TEXT, "format", AT(format), "FORMAT", "Write ow (default), owt, onnx, mlir or dot"},
+    {FOR_EACH_MODEL, FLAG, "bench", AT(bench), NULL, "Check each result, and time it against the original"},
     {FOR_RUN, TEXT, "output-dir", AT(output_dir), "DIR", "Write the outputs, as .npy or SciPy's .npz"},
     {FOR_RUN, PAIRS, "expect", AT(expected), "NAME=FILE", "Compare an output with a file"},
-    {FOR_BENCH, NUMBER, "seconds", AT(seconds), "S", "How long to measure (default 1)"},
+    {FOR_BENCH | FOR_EACH_MODEL, NUMBER, "seconds", AT(seconds), "S", "How long to measure (default 1)"},
     {FOR_BENCH, FLAG, "profile", AT(profile), NULL, "Also time each node"},
     {FOR_EXPLAIN, TEXT, "rule", AT(rule), "NAME", "Show where a rule fired, and where it nearly did"},
     {FOR_INSPECT, FLAG, "verify", AT(verify), NULL, "Compare a .ow file with its checksum"},
@@ -82,6 +71,23 @@ static const Option table[] = {
 /* clang-format on */
 
 enum { N_OPTIONS = G_N_ELEMENTS(table) };
+
+const Option *option_at(size_t index)
+{
+    return index < N_OPTIONS ? &table[index] : NULL;
+}
+
+bool option_is_passed(const Option *option, const Command *target)
+{
+    return target &&
+           (option->takes & (target->takes | FOR_EACH_MODEL) || option->offset == AT(timeout));
+}
+
+bool option_reads_file(const Option *option)
+{
+    return option->value &&
+           (g_str_has_suffix(option->value, "FILE") || g_str_has_suffix(option->value, "PATH"));
+}
 
 static void *field_of(Options *options, const Option *option)
 {
@@ -138,11 +144,15 @@ static bool store_names(const Option *option, char **texts, char ***field, GErro
     return true;
 }
 
-/* `texts` has the value of each occurrence. Where only one counts, that is the last. */
-static bool store(const Option *option, char **texts, void *field, GError **error)
+/* Where only one occurrence counts, that is the last. */
+bool options_store(Options *options, const Option *option, char **texts, GError **error)
 {
-    const char *text = texts[g_strv_length(texts) - 1];
+    void *field = field_of(options, option);
+    const char *text = *texts ? texts[g_strv_length(texts) - 1] : "";
     switch (option->kind) {
+    case FLAG:
+        *(gboolean *)field = TRUE;
+        return true;
     case TEXT:
         *(char **)field = g_strdup(text);
         return *text || refuse(option, text, option->value, error);
@@ -166,7 +176,7 @@ static bool store(const Option *option, char **texts, void *field, GError **erro
     }
 }
 
-static void set_defaults(Options *options)
+void options_init(Options *options)
 {
     for (const Option *option = table; option < table + N_OPTIONS; option++) {
         if (option->kind == NUMBER || option->kind == FRACTION)
@@ -201,7 +211,8 @@ static bool split_words(Options *options, const Command *command, char **argv, c
     }};
     size_t count = 1;
     for (size_t i = 0; i < N_OPTIONS; i++) {
-        if (!table[i].takes || (table[i].takes & command->takes))
+        if (!table[i].takes || (table[i].takes & command->takes) ||
+            option_is_passed(&table[i], command->passes_to))
             entries[count++] = entry_for(&table[i], options, &texts[i]);
     }
     g_autofree char *name = g_strconcat("openwork ", command->name, NULL);
@@ -228,32 +239,43 @@ static bool check_operands(const Options *options, const Command *command, GErro
     return true;
 }
 
+bool options_check(const Options *options, GError **error)
+{
+    return !options->arguments || !options->argument_list ||
+           fail(error, STATUS_USAGE, "--arg and --args cannot be mixed; use one of them");
+}
+
 bool options_parse(Options *options, const Command *command, char **argv, GError **error)
 {
-    set_defaults(options);
+    options_init(options);
+    options->passed = g_new0(char **, N_OPTIONS);
     char **texts[N_OPTIONS] = {0};
     bool parsed = split_words(options, command, argv, texts, error);
     for (size_t i = 0; i < N_OPTIONS; i++) {
+        if (table[i].kind == FLAG && *(gboolean *)field_of(options, &table[i]))
+            texts[i] = g_new0(char *, 1);
+        if (option_is_passed(&table[i], command->passes_to))
+            options->passed[i] = g_steal_pointer(&texts[i]);
         if (parsed && texts[i])
-            parsed = store(&table[i], texts[i], field_of(options, &table[i]), error);
+            parsed = options_store(options, &table[i], texts[i], error);
         g_strfreev(texts[i]);
     }
-    if (!parsed)
-        return false;
     if (!options->operands)
         options->operands = g_new0(char *, 1);
-    if (options->arguments && options->argument_list)
-        return fail(error, STATUS_USAGE, "--arg and --args cannot be mixed; use one of them");
-    return check_operands(options, command, error);
+    return parsed && options_check(options, error) && check_operands(options, command, error);
 }
 
+/* Two rows may share a field. */
 void options_clear(Options *options)
 {
-    for (const Option *option = table; option < table + N_OPTIONS; option++) {
-        if (option->kind == TEXT)
-            g_free(*(char **)field_of(options, option));
-        else if (option->kind == TEXTS || option->kind == PAIRS || option->kind == NAMES)
-            g_strfreev(*(char ***)field_of(options, option));
+    for (size_t i = 0; i < N_OPTIONS; i++) {
+        if (table[i].kind == TEXT)
+            g_clear_pointer((char **)field_of(options, &table[i]), g_free);
+        else if (table[i].kind == TEXTS || table[i].kind == PAIRS || table[i].kind == NAMES)
+            g_clear_pointer((char ***)field_of(options, &table[i]), g_strfreev);
+        if (options->passed)
+            g_strfreev(options->passed[i]);
     }
+    g_free(options->passed);
     g_strfreev(options->operands);
 }

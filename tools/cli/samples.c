@@ -63,32 +63,23 @@ static Sample *add_sample(GPtrArray *samples, const OwModel *model, const Sample
     return !path || ow_model_bind_file(model, path, sample->tensors, error) ? sample : NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool add_folder(GPtrArray *samples, const OwModel *model, const Sample *common,
                        const char *folder, GError **error)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
-    if (!listing)
+    g_auto(GStrv) names = list_folder(folder, error);
+    if (!names)
         return false;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (const char *name; (name = g_dir_read_name(listing));) {
-        if (*name != '.' && g_str_has_suffix(name, ".npz"))
-            g_ptr_array_add(names, g_strdup(name));
-    }
-    g_ptr_array_sort(names, compare_names);
-    for (size_t i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
+    for (size_t i = 0; names[i]; i++) {
+        const char *name = names[i];
+        if (!g_str_has_suffix(name, ".npz"))
+            continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
         Sample *sample = add_sample(samples, model, common, path, error);
         if (!sample)
             return false;
         sample->name = g_strndup(name, strlen(name) - strlen(".npz"));
     }
-    return names->len || fail(error, STATUS_FAILED, "%s: the folder has no .npz file", folder);
+    return samples->len || fail(error, STATUS_FAILED, "%s: the folder has no .npz file", folder);
 }
 
 GPtrArray *read_samples(const Options *options, const OwModel *model, GError **error)

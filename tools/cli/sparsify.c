@@ -58,7 +58,7 @@ static bool write_files(const Options *options, const OwModel *model, OwReport *
     return !page || staging_commit(page, error);
 }
 
-static bool check_options(const Options *options, GError **error)
+bool sparsify_check_options(const Options *options, GError **error)
 {
     if (!check_pruning_options(options, error))
         return false;
@@ -84,7 +84,7 @@ static bool check_outputs(const Options *options, GError **error)
 
 static Status run(const Options *options, json_object *result, GError **error)
 {
-    if (!check_options(options, error))
+    if (!sparsify_check_options(options, error))
         return STATUS_USAGE;
     if (!check_outputs(options, error))
         return STATUS_FAILED;

@@ -4,11 +4,15 @@
 #include <float.h>
 #include <glib/gstdio.h>
 #include <openwork/rules.h>
+#include <string.h>
 
 bool observe(const OwEvent *event, void *options)
 {
-    const bool trace = ((const Options *)options)->trace;
-    if (event->kind == OW_EVENT_NOTE)
+    const Options *given = options;
+    const bool trace = given->trace;
+    if (event->kind == OW_EVENT_FILE && given->on_file)
+        given->on_file(event->text, given->on_file_data);
+    else if (event->kind == OW_EVENT_NOTE)
         warn("note: %s", event->text);
     else if (event->kind == OW_EVENT_REWRITE && trace)
         warn("  %s: %s", event->rule, event->text);
@@ -162,4 +166,24 @@ bool refuse_model_options(const Options *options, const char *path, GError **err
                     "this is none",
                     path);
     return true;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+char **list_folder(const char *path, GError **error)
+{
+    g_autoptr(GDir) listing = g_dir_open(path, 0, error);
+    if (!listing)
+        return NULL;
+    GPtrArray *names = g_ptr_array_new();
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        if (*name != '.')
+            g_ptr_array_add(names, g_strdup(name));
+    }
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, FALSE);
 }
