@@ -16,7 +16,7 @@ static void add_size(json_object *object, OwTensor *tensor)
 /* Of the stored values. */
 static void add_range(json_object *object, const OwView *view)
 {
-    double least = INFINITY, most = -INFINITY;
+    double least = HUGE_VAL, most = -HUGE_VAL;
     int64_t not_finite = 0;
     for (int64_t i = 0; i < view->count; i++) {
         const double number = ow_load_float(view->type.dtype, view->data, i);

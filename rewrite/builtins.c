@@ -551,7 +551,7 @@ const OwBuiltin ow_builtins[] = {
     {"like", 2, 2, builtin_const, "like(numbers, x)", "The same, with the element type of x."},
     ROW(lowest, 1, 1, "dtype", "The least value of an element type: -inf for a float."),
     ROW(highest, 1, 1, "dtype", "The greatest value of an element type: inf for a float."),
-    {NULL},
+    {0},
 };
 
 const OwBuiltin *ow_builtin_find(const char *name)

@@ -40,7 +40,7 @@ static Source climb(Source source, OwDim dim)
         if (source.place == IN_CONTENTS || node->op->id == OW_OP_SPARSE_VALUES)
             break;
         for (size_t i = 0; i < node->n_in && !moved; i++) {
-            const Source above = node->in[i] ? source_in(node->in[i], dim) : (Source){NOWHERE};
+            const Source above = node->in[i] ? source_in(node->in[i], dim) : (Source){0};
             moved = above.place != NOWHERE;
             source = moved ? above : source;
         }
@@ -56,7 +56,7 @@ static Source find_in_arguments(const OwGraph *graph, OwDim dim)
         if (source.place == IN_SHAPE)
             return source;
     }
-    return (Source){NOWHERE};
+    return (Source){0};
 }
 
 static void enqueue(GPtrArray *queue, GHashTable *seen, OwValue *const *values, size_t count)
@@ -82,7 +82,7 @@ static Source find(const Context *context, OwDim dim)
         if (value->producer)
             enqueue(queue, seen, value->producer->in, value->producer->n_in);
     }
-    return (Source){NOWHERE};
+    return (Source){0};
 }
 
 static bool can_build(const Context *context, OwDim dim);

@@ -250,7 +250,7 @@ OwType ow_draw_integers(OwDice *dice, const OwType *peer, const OwType *earlier)
 
 static double draw_element(OwDice *dice, OwDtype dtype, OwContents contents)
 {
-    static const double specials[] = {NAN, HUGE_VAL, -HUGE_VAL};
+    static const double specials[] = {(double)NAN, HUGE_VAL, -HUGE_VAL};
     if (contents == OW_CONTENTS_PRUNED && !ow_draw_one_in(dice, 4))
         return 0;
     if (contents == OW_CONTENTS_INPUT && dice->nonfinite && ow_dtype_is_float(dtype) &&

@@ -209,5 +209,5 @@ static bool run(const OwCpuNode *self, OwCall *call)
 
 const OwCpuKernel ow_cpu_attention_kernels[] = {
     {"cpu.Attention", .plan = plan, .run = run},
-    {NULL},
+    {0},
 };

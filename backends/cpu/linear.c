@@ -301,5 +301,5 @@ static bool run(const OwCpuNode *self, OwCall *call)
 const OwCpuKernel ow_cpu_linear_kernels[] = {
     {"cpu.Linear", NULL, supports, prepare, release, plan, run},
     {"cpu.FeedForward", NULL, supports, prepare, release, plan, run},
-    {NULL},
+    {0},
 };

@@ -172,5 +172,5 @@ const OwCpuKernel ow_cpu_panel_kernels[] = {
     OPERATOR("cpu.PanelAdd", "panel-add", combine, false),
     OPERATOR("cpu.PanelMul", "panel-mul", combine, true),
     OPERATOR("cpu.PanelNorm", "panel-norm", normalize, false),
-    {NULL},
+    {0},
 };

@@ -186,5 +186,5 @@ const OwCpuKernel ow_cpu_quantize_kernels[] = {
     {"cpu.Range", .plan = plan, .run = run_range},
     {"QuantizeLinear", .supports = supports_encoding, .plan = plan, .run = run_coding},
     {"DequantizeLinear", .supports = supports_decoding, .plan = plan, .run = run_coding},
-    {NULL},
+    {0},
 };

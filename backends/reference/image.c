@@ -17,7 +17,7 @@ static Filter read_filter(const OwCall *call)
 static double weigh(Filter filter, double distance, double a)
 {
     const double d = fabs(distance);
-    if (d >= filter)
+    if (d >= (double)filter)
         return 0;
     if (filter == FILTER_LINEAR)
         return 1 - d;
@@ -82,7 +82,7 @@ static void find_mix(const Stretch *s, Filter filter, double x, Mix *mix)
     const bool widens = ow_kernel_int(s->call, "antialias") && s->scale < 1;
     const bool excludes = ow_kernel_int(s->call, "exclude_outside");
     const double a = ow_kernel_float(s->call, "cubic_coeff_a");
-    const double narrowing = widens ? (double)s->scale : 1, reach = filter / narrowing;
+    const double narrowing = widens ? (double)s->scale : 1, reach = (double)filter / narrowing;
     const int64_t low = floor_index(x - reach) + 1, high = floor_index(x + reach);
     mix->first = CLAMP(low, 0, s->from - 1);
     mix->count = CLAMP(high, 0, s->from - 1) - mix->first + 1;
