@@ -6,7 +6,7 @@ set(OW_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-convers
 
 if(OPENWORK_SANITIZE)
     add_compile_options(-fsanitize=${OPENWORK_SANITIZE} -fno-sanitize-recover=all
-                        -fno-omit-frame-pointer -g1)
+                        -fno-omit-frame-pointer -g1 -O1)
     add_link_options(-fsanitize=${OPENWORK_SANITIZE})
 endif()
 

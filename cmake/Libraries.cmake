@@ -62,8 +62,11 @@ function(ow_add_libraries)
     set_target_properties(openwork_shared PROPERTIES
         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
     target_link_options(openwork_shared PRIVATE
-        LINKER:--version-script=${exports} LINKER:--as-needed LINKER:-z,nodelete
-        $<$<NOT:$<BOOL:${OPENWORK_SANITIZE}>>:LINKER:--no-undefined>)
+        LINKER:--version-script=${exports} LINKER:--as-needed LINKER:-z,nodelete)
+    # Clang leaves a sanitizer's runtime to the program.
+    if(NOT OPENWORK_SANITIZE)
+        target_link_options(openwork_shared PRIVATE LINKER:--no-undefined)
+    endif()
 
     add_library(ow_internal INTERFACE)
     target_link_libraries(ow_internal INTERFACE openwork_static ${layers})
