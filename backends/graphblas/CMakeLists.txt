@@ -5,11 +5,11 @@ if(NOT OPENWORK_BACKEND_GRAPHBLAS)
     return()
 endif()
 
-find_path(GRAPHBLAS_INCLUDE_DIR GraphBLAS.h PATH_SUFFIXES suitesparse)
-find_library(GRAPHBLAS_LIBRARY graphblas)
+find_path(OW_GRAPHBLAS_INCLUDE_DIR GraphBLAS.h PATH_SUFFIXES suitesparse)
+find_library(OW_GRAPHBLAS_LIBRARY graphblas)
 set(version "")
-if(GRAPHBLAS_INCLUDE_DIR AND GRAPHBLAS_LIBRARY)
-    file(STRINGS ${GRAPHBLAS_INCLUDE_DIR}/GraphBLAS.h version
+if(OW_GRAPHBLAS_INCLUDE_DIR AND OW_GRAPHBLAS_LIBRARY)
+    file(STRINGS ${OW_GRAPHBLAS_INCLUDE_DIR}/GraphBLAS.h version
          REGEX "^#define GxB_IMPLEMENTATION_MAJOR +7$")
 endif()
 if(NOT version)
@@ -18,8 +18,8 @@ if(NOT version)
 endif()
 
 add_library(ow_graphblas UNKNOWN IMPORTED GLOBAL)
-set_target_properties(ow_graphblas PROPERTIES IMPORTED_LOCATION ${GRAPHBLAS_LIBRARY}
-    INTERFACE_INCLUDE_DIRECTORIES ${GRAPHBLAS_INCLUDE_DIR})
+set_target_properties(ow_graphblas PROPERTIES IMPORTED_LOCATION ${OW_GRAPHBLAS_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${OW_GRAPHBLAS_INCLUDE_DIR})
 ow_add_plugin(graphblas LIBRARIES ow_graphblas Threads::Threads)
 # Unloading would lose GraphBLAS's pool of memory, and the code of OpenMP's thread destructors.
 target_link_options(openwork_graphblas PRIVATE LINKER:-z,nodelete)
