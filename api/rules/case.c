@@ -124,14 +124,13 @@ static GPtrArray *run(const OwModel *model, const GPtrArray *inputs, OwError **e
     return g_steal_pointer(&outputs);
 }
 
-/* Whether a value or the fill is of that class, such as FP_NAN. */
-static bool holds(const OwTensor *tensor, int class)
+bool ow_tensor_holds(const OwTensor *tensor, int kind)
 {
     const OwView *view = &tensor->view;
     for (int64_t i = 0; i < view->count; i++)
-        if (fpclassify(ow_load_float(view->type.dtype, view->data, i)) == class)
+        if (fpclassify(ow_load_float(view->type.dtype, view->data, i)) == kind)
             return true;
-    return fpclassify(view->type.fill) == class;
+    return ow_type_is_sparse(&view->type) && fpclassify(view->type.fill) == kind;
 }
 
 /* What the values inside a graph say of a difference at its end. */
@@ -149,7 +148,7 @@ static void survey_result(Survey *survey, const OwNode *node, const OwTensor *re
 {
     const OwView *view = &result->view;
     const char *name = node->op->name;
-    survey->nan |= holds(result, FP_NAN);
+    survey->nan |= ow_tensor_holds(result, FP_NAN);
     survey->skips_indices |= ow_type_count(&view->type) == 0 && (g_str_has_prefix(name, "Gather") ||
                                                                  g_str_has_prefix(name, "Scatter"));
     for (int64_t i = 0; node->n_in && ow_dtype_is_float(view->type.dtype) && i < view->count; i++) {
@@ -254,7 +253,8 @@ static bool compare(OwTrial *trial, const OwRuleCase *test, const OwRule *rule)
         g_autofree char *beyond_rounding = find_difference(actual, expected, rounding);
         if (!beyond_rounding)
             return conclude(trial, OW_TRIAL_INVALID, "large values cancel, which hides the result");
-        const bool nan = before.nan || (holds(expected, FP_INFINITE) && holds(actual, FP_NAN));
+        const bool nan = before.nan || (ow_tensor_holds(expected, FP_INFINITE) &&
+                                        ow_tensor_holds(actual, FP_NAN));
         if (nan && rule->assumes_finite)
             return conclude(trial, OW_TRIAL_INVALID, "the values are not finite");
         return conclude(trial, OW_TRIAL_DIFFERS, "%s: %s%s",
@@ -363,7 +363,7 @@ static int64_t weigh_tensor(const OwTensor *tensor)
     /* Of two small cases, the one without empty shapes, NaN or odd types teaches more. */
     const int64_t count = ow_type_count(&view->type);
     return (count ? count : 8) + view->type.rank + (view->type.dtype != OW_F32) +
-           (view->type.format > OW_CSR) + (holds(tensor, FP_NAN) ? 64 : 0);
+           (view->type.format > OW_CSR) + (ow_tensor_holds(tensor, FP_NAN) ? 64 : 0);
 }
 
 int64_t ow_rule_case_weigh(const OwRuleCase *test)

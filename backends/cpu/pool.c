@@ -41,7 +41,7 @@ static const float *find_divisors(const OwFootprint *f, OwCall *call)
     count_taps(&f->across.axis, with_padding, across);
     for (size_t y = 0; y < height; y++)
         for (size_t x = 0; x < width; x++)
-            divisors[y * width + x] = down[y] * across[x];
+            divisors[y * width + x] = MAX(down[y] * across[x], 1); /* Padding alone gives 0. */
     return divisors;
 }
 

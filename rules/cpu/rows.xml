@@ -29,7 +29,7 @@
 
   <rule name="rows-spmm" priority="-12" doc="Multiplies by a run-time sparse matrix, row by row.">
     <match>sparse.MatMul(s: sparse&lt;f32>, x: &lt;f32>)</match>
-    <where>rank(s) > 1</where>
+    <where>rank(s) > 1 and not is_sparse(x)</where>
     <emit>
       cpu.SpMM(s if format(s) == "csr" else sparse.Convert(s, format="csr"), x, activation=0)
     </emit>
@@ -78,10 +78,13 @@
     <emit>product(a, b, bias, activation=code, **rest)</emit>
   </rule>
 
+  <!-- A single row broadcasts. -->
+  <function name="with_rows(x, n)">x if proved(shape(x)[-2] == n) else Expand(x, [n, 1])</function>
+
   <rule name="rows-sddmm" priority="-11" doc="Takes each sampled element from two rows.">
     <match>sparse.SDDMM(s, u: &lt;f32>, v)</match>
     <where>format(s) == "csr" and rank(u) > 1 and rank(v) > 1</where>
-    <emit>cpu.SDDMM(s, u, transposed(v))</emit>
+    <emit>cpu.SDDMM(s, with_rows(u, shape(s)[-2]), with_rows(transposed(v), shape(s)[-1]))</emit>
   </rule>
 
   <rule name="rows-transpose-twice" priority="-9"

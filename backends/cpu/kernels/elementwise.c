@@ -67,7 +67,7 @@ OW_INLINE int32_t quantize(float x, float scale, float zero, float low, float hi
     X(Max, 2, keep_nan(a, ow_vec_max(a, b)))                                                       \
     X(Min, 2, keep_nan(a, ow_vec_min(a, b)))                                                       \
     X(PRelu, 2, below_zero(a, a * b))                                                              \
-    X(Clip, 3, ow_vec_clamp(a, b, c))
+    X(Clip, 3, keep_nan(b, keep_nan(c, ow_vec_clamp(a, b, c))))
 
 #define COMPARISONS(X, T)                                                                          \
     X(Equal, T, T, T, b8, a[i] == b[i])                                                            \
