@@ -28,6 +28,7 @@ typedef struct Pool {
     OwAllocator allocator;
     pthread_mutex_t lock;
     Block *idle[N_CLASSES]; /* Stacks: the block that came back last is the warmest. */
+    GHashTable *starts;     /* The memory of every block, idle or not. */
     size_t in_use;
     bool closed;
 } Pool;
@@ -58,11 +59,13 @@ static Block *block_new(Pool *pool, unsigned size_class)
         madvise(memory, capacity, MADV_HUGEPAGE);
     Block *block = g_new(Block, 1);
     *block = (Block){.pool = pool, .size_class = size_class, .memory = memory};
+    g_hash_table_add(pool->starts, memory);
     return block;
 }
 
 static void block_free(Block *block)
 {
+    g_hash_table_remove(block->pool->starts, block->memory);
     free(block->memory);
     g_free(block);
 }
@@ -85,6 +88,7 @@ static void unlock(Pool *pool)
     pthread_mutex_unlock(&pool->lock);
     if (unused) {
         pthread_mutex_destroy(&pool->lock);
+        g_hash_table_unref(pool->starts);
         g_free(pool);
     }
 }
@@ -145,8 +149,18 @@ OwAllocator *ow_buffer_pool_new(void)
 {
     Pool *pool = g_new0(Pool, 1);
     pool->allocator.alloc = lend;
+    pool->starts = g_hash_table_new(NULL, NULL);
     pthread_mutex_init(&pool->lock, NULL);
     return &pool->allocator;
+}
+
+bool ow_buffer_pool_has(OwAllocator *allocator, const void *memory)
+{
+    Pool *pool = (Pool *)allocator;
+    pthread_mutex_lock(&pool->lock);
+    const bool found = g_hash_table_contains(pool->starts, memory);
+    pthread_mutex_unlock(&pool->lock);
+    return found;
 }
 
 void ow_buffer_pool_free(OwAllocator *allocator)

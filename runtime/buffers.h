@@ -10,6 +10,8 @@ G_BEGIN_DECLS
 OwAllocator *ow_buffer_pool_new(void);
 /* Buffers that are still in use stay valid, and any thread may release them. */
 void ow_buffer_pool_free(OwAllocator *allocator);
+/* Whether `memory` is the start of one of its buffers. */
+bool ow_buffer_pool_has(OwAllocator *allocator, const void *memory);
 
 G_END_DECLS
 

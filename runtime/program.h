@@ -31,6 +31,7 @@ struct OwRunner {
     OwSite **sites;        /* By node id, from the node's first run on. */
     OwTensor **operands;   /* Room for one node's. */
     OwNodeTiming *timings; /* By node id, while profiling. */
+    bool isolates_outputs;
 };
 
 /* A backend's own operators and rules. */
@@ -43,6 +44,9 @@ OwBinding *ow_binding_new_for_node(const OwNode *node);
 
 /* Checks and converts the model's inputs, and makes them the values of its arguments. */
 bool ow_runner_bind_inputs(OwRunner *runner, OwTensor *const *inputs, OwError **error);
+/* Replaces each output that shares memory by a copy. On failure, drops them all. */
+bool ow_runner_copy_shared_outputs(OwRunner *runner, OwTensor *const *inputs, OwTensor **outputs,
+                                   OwError **error);
 
 /* Runs a graph whose arguments have their values, and releases those. Sets each of `results` to a
  * new reference. After a failure, the values that were live stay in the runner. */

@@ -180,7 +180,8 @@ bool ow_runner_execute(OwRunner *runner, OwTensor *const *inputs, OwTensor **out
     const OwProgram *program = runner->program;
     if (ow_runner_bind_inputs(runner, inputs, error) &&
         ow_runner_run_graph(runner, program->model->graph, outputs, error))
-        return true;
+        return !runner->isolates_outputs ||
+               ow_runner_copy_shared_outputs(runner, inputs, outputs, error);
     for (size_t i = 0; i < program->model->n_nodes; i++)
         release_values(runner, &program->instructions[i]);
     return false;

@@ -221,6 +221,10 @@ OW_API OwRunner *ow_runner_new(const OwProgram *program);
  * model's is converted. Drop the outputs before the next run, and it reuses their memory. */
 OW_API bool ow_runner_execute(OwRunner *runner, OwTensor *const *sample, OwTensor **outputs,
                               OwError **error);
+/* From now on, no output shares an array with an input, a weight or another output: one that would
+ * is copied. The caller may then write an output's arrays, if all that it does with the tensor
+ * afterwards is to drop it. */
+OW_API void ow_runner_isolate_outputs(OwRunner *runner);
 /* Has `cancelled(data)` polled during runs, possibly on other threads. When it says true, the run
  * fails with OW_ERROR_CANCELLED. NULL removes it. */
 OW_API void ow_runner_watch(OwRunner *runner, bool (*cancelled)(void *data), void *data);
