@@ -45,12 +45,63 @@ static bool check_indptr(const OwView *view, OwError **error)
     return true;
 }
 
+/* The number of indices that are not above the one before, or -1 if any has its top bit set. With
+ * no comparison and in runs of a fixed length, it becomes vector code on any target at -O2. */
+#define DEFINE_COUNT_DESCENTS(name, Index)                                                         \
+    static int64_t name(const Index *indices, int64_t count)                                       \
+    {                                                                                              \
+        enum { RUN = 256, TOP = 8 * sizeof(Index) - 1 };                                           \
+        Index bits = indices[0];                                                                   \
+        int64_t descents = 0, i = 1;                                                               \
+        for (; i + RUN <= count; i += RUN) {                                                       \
+            Index in_run = 0;                                                                      \
+            for (int k = 0; k < RUN; k++) {                                                        \
+                in_run += (indices[i + k] - indices[i + k - 1] - 1) >> TOP;                        \
+                bits |= indices[i + k];                                                            \
+            }                                                                                      \
+            descents += (int64_t)in_run;                                                           \
+        }                                                                                          \
+        for (; i < count; i++) {                                                                   \
+            descents += indices[i] <= indices[i - 1];                                              \
+            bits |= indices[i];                                                                    \
+        }                                                                                          \
+        return bits >> TOP ? -1 : descents;                                                        \
+    }
+DEFINE_COUNT_DESCENTS(count_descents_32, uint32_t)
+DEFINE_COUNT_DESCENTS(count_descents_64, uint64_t)
+
+/* A quick proof that the indices are sorted and below `size`, since a caller may give a large graph
+ * anew for each run. They are sorted if they descend only where a line starts. */
+static bool prove_canonical(const OwView *view, int64_t lines, int64_t size)
+{
+    const OwIndexArray indices = view->indices;
+    const int64_t count = ow_view_indices_length(view);
+    if (count == 0 || indices.width < 4)
+        return false;
+    int64_t descents = indices.width == 4 ? count_descents_32(indices.data, count)
+                                          : count_descents_64(indices.data, count);
+    for (int64_t line = 0, start = 0; line < lines && descents >= 0; line++) {
+        const int64_t end = ow_index_get(view->indptr, line + 1);
+        if (end == start)
+            continue;
+        const int64_t last = ow_index_get(indices, end - 1);
+        if (last >= size)
+            return false;
+        descents -= end < count && ow_index_get(indices, end) <= last;
+        start = end;
+    }
+    return descents == 0;
+}
+
 static bool check_compressed(const OwView *view, bool *canonical, OwError **error)
 {
     const OwType *type = &view->type;
     const int64_t lines = ow_view_indptr_length(view) - 1;
     const int64_t size =
         type->dims[ow_sparse_minor_axis(type)] / (type->format == OW_BSR ? type->block[1] : 1);
+    *canonical = prove_canonical(view, lines, size);
+    if (*canonical)
+        return true;
     bool sorted = true;
     for (int64_t line = 0, i = 0; line < lines; line++) {
         const int64_t end = ow_index_get(view->indptr, line + 1);
