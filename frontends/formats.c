@@ -2,6 +2,7 @@
 #include "frontends/formats.h"
 
 #include "frontends/ow/ow.h"
+#include "frontends/recipes.h"
 #include "frontends/tensorflow/tensorflow.h"
 #include "registry.h" /* Written from the declarations in the root's CMakeLists.txt. */
 
@@ -46,8 +47,7 @@ static const struct {
     {0, MAGIC("%%MatrixMarket"), "a Matrix Market file of " TENSORS},
     {4, MAGIC("\0\0\0\0{"), "a safetensors file of " TENSORS},
     {0, MAGIC("PK\3\4"),
-     "a ZIP archive, such as a .npz of tensors or a PyTorch checkpoint, which holds pickles that "
-     "openwork never runs; export a PyTorch model with torch.onnx.export"},
+     "a ZIP archive, such as a .npz of tensors or a PyTorch checkpoint that is cut short"},
     {0, MAGIC("\x80\2"), "a Python pickle, which openwork never runs" EXPORT_IT},
     {0, MAGIC("\x80\3"), "a Python pickle, which openwork never runs" EXPORT_IT},
     {0, MAGIC("\x80\4"), "a Python pickle, which openwork never runs" EXPORT_IT},
@@ -100,6 +100,11 @@ const OwFrontend *ow_find_frontend(const OwSource *source, OwError **error)
     for (size_t i = 0; ow_frontends[i]; i++)
         if (ow_frontends[i]->recognize(source))
             return ow_frontends[i];
+    g_autofree char *recipe = ow_make_export_recipe(source);
+    if (recipe) {
+        g_set_error_literal(error, OW_ERROR, OW_ERROR_FORMAT, recipe);
+        return NULL;
+    }
     const char *what = identify(source);
     if (what) {
         g_set_error(error, OW_ERROR, OW_ERROR_FORMAT, "this is %s", what);
