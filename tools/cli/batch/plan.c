@@ -181,14 +181,15 @@ static void add_word(json_object *words, const char *option, const char *text)
 
 json_object *job_describe(const Job *job)
 {
+    /* The job has the files' names. A result that came within one limit stands under another. */
+    static const char *const left_out[] = {"output", "report", "timeout", "max-memory", NULL};
     json_object *words = json_object_new_array();
     add_word(words, "output", job->output);
     add_word(words, "report", job->report);
     for (size_t i = 0; i < job->recipe->settings->len; i++) {
         const Setting *setting = &g_array_index(job->recipe->settings, Setting, i);
         const char *name = setting->option->name;
-        /* A result that came within one limit stands under another. */
-        if (g_str_equal(name, "timeout") || g_str_equal(name, "max-memory"))
+        if (g_strv_contains(left_out, name))
             continue;
         if (setting->option->kind == FLAG)
             add_word(words, name, NULL);
