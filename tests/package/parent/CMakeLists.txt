@@ -45,3 +45,5 @@ endif()
 
 add_executable(embed ${openwork}/examples/embed.c)
 target_link_libraries(embed PRIVATE openwork::openwork)
+add_executable(embed_static ${openwork}/examples/embed.c)
+target_link_libraries(embed_static PRIVATE openwork::static)
