@@ -15,8 +15,13 @@ void ow_json_add_cause(json_object *object, const OwCause *cause)
     ow_json_add_text(object, "remedy", cause->remedy);
 }
 
-static OwCause cause_of_match(const OwReport *report, const OwRule *rule)
+static OwCause cause_of_match(const OwReport *report, const OwMiss *miss)
 {
+    const OwRule *rule = miss->rule;
+    if (miss->barred)
+        return (OwCause){g_strdup_printf("rule '%s' would apply, but the backend refuses its %s",
+                                         rule->name, miss->barred->name),
+                         g_strdup_printf("have the backend support that %s", miss->barred->name)};
     if (rule->disabled)
         return (OwCause){g_strdup_printf("rule '%s' would apply, but is disabled", rule->name),
                          g_strdup_printf("drop --disable-rule %s", rule->name)};
@@ -67,7 +72,7 @@ static OwCause cause_of_misses(const OwReport *report, const OwNode *node)
     for (size_t i = 0; i < misses->len; i++) {
         const OwMiss *miss = &g_array_index(misses, OwMiss, i);
         if (miss->rule->phase == OW_PHASE_SPARSIFY)
-            return miss->matches ? cause_of_match(report, miss->rule) : cause_of_miss(node, miss);
+            return miss->matches ? cause_of_match(report, miss) : cause_of_miss(node, miss);
     }
     return cause_of_miss(node, NULL);
 }

@@ -39,6 +39,11 @@ typedef struct OwOrigin {
     const char *pruning; /* The description from ow_model_prune, or NULL. */
 } OwOrigin;
 
+/* An empty model with an origin. `rules` is NULL for the shipped ones. */
+OwModel *ow_model_new_with_rules(OwRuleSet *rules, OwError **error);
+/* Does for one of those, once it is built, what loading does. */
+bool ow_model_import(OwModel *model, OwListener *listener, OwError **error);
+
 static inline OwValue *ow_model_input(const OwModel *model, size_t index)
 {
     return g_ptr_array_index(model->graph->arguments, index);

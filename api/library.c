@@ -28,6 +28,11 @@ void ow_error_free(OwError *error)
     g_clear_error(&error);
 }
 
+/* A caller of a later version is refused before more than its `version` is read. */
+_Static_assert(OW_OPTIONS_VERSION == 1,
+               "an earlier version's struct is shorter: copy it only up to the offset of the first "
+               "field that it lacks, which may lie in its padding");
+
 bool ow_options_copy(void *copy, const void *given, size_t size, OwError **error)
 {
     memset(copy, 0, size);

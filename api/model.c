@@ -34,6 +34,23 @@ static bool refuse_target_rules(const OwRuleSet *rules, OwError **error)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwOrigin, origin_free)
 
+static OwOrigin *origin_new(const char *path, OwRuleSet *rules, OwError **error)
+{
+    g_autoptr(OwOrigin) origin = g_new0(OwOrigin, 1);
+    origin->path = g_strdup(path);
+    origin->imports = g_array_new(FALSE, FALSE, sizeof(OwImport));
+    origin->rules = rules ? ow_rule_set_ref(rules) : ow_rule_set_new_shipped(error);
+    return origin->rules && refuse_target_rules(origin->rules, error) ? g_steal_pointer(&origin)
+                                                                      : NULL;
+}
+
+static OwModel *take_origin(OwModel *model, OwOrigin *origin)
+{
+    model->origin = origin;
+    ow_model_keep(model, origin, origin_free);
+    return model;
+}
+
 typedef struct Importer {
     OwListener *listener;
     GArray *imports;
@@ -60,12 +77,8 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
     if (!ow_options_copy(&options, given, sizeof options, error))
         return NULL;
     OwListener listener = {options.observer, options.observer_data};
-    g_autoptr(OwOrigin) origin = g_new0(OwOrigin, 1);
-    origin->path = g_strdup(path);
-    origin->imports = g_array_new(FALSE, FALSE, sizeof(OwImport));
-    origin->rules = options.rules ? ow_rule_set_ref(options.rules) : ow_rule_set_new_shipped(error);
-    if (!origin->rules || !refuse_target_rules(origin->rules, error) ||
-        !ow_listener_begin_pass(&listener, "import", error))
+    g_autoptr(OwOrigin) origin = origin_new(path, options.rules, error);
+    if (!origin || !ow_listener_begin_pass(&listener, "import", error))
         return NULL;
 
     const OwLoadOptions loading = {
@@ -81,11 +94,25 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
     };
     OwModel *model = path ? ow_load_file(path, &loading, origin->rules, &origin->info, error)
                           : ow_load_bytes(bytes, &loading, origin->rules, &origin->info, error);
-    if (!model)
+    return model ? take_origin(model, g_steal_pointer(&origin)) : NULL;
+}
+
+OwModel *ow_model_new_with_rules(OwRuleSet *rules, OwError **error)
+{
+    OwOrigin *origin = origin_new(NULL, rules, error);
+    if (!origin)
         return NULL;
-    model->origin = origin;
-    ow_model_keep(model, g_steal_pointer(&origin), origin_free);
-    return model;
+    origin->info.format = "builder";
+    g_autoptr(OwModel) model = take_origin(ow_model_new(), origin);
+    return ow_model_declare_ops(model, origin->rules, error) ? g_steal_pointer(&model) : NULL;
+}
+
+bool ow_model_import(OwModel *model, OwListener *listener, OwError **error)
+{
+    const OwLoadOptions options = {.observe = observe_import,
+                                   .data = &(Importer){listener, model->origin->imports}};
+    return ow_listener_begin_pass(listener, "import", error) && ow_model_tidy(model, error) &&
+           ow_load_import_own(model, &options, model->origin->rules, error);
 }
 
 OwModel *ow_model_new_from_file(const char *path, const OwModelOptions *options, OwError **error)

@@ -21,6 +21,7 @@ OwRewriteOptions ow_settings_to_rewrite_options(const OwSettings *settings, OwPh
         .phase = phase,
         .strict = settings->strict,
         .min_sparsity = settings->min_sparsity,
+        .gate = &settings->gate,
     };
 }
 
@@ -60,7 +61,8 @@ static bool choose_formats(OwPipeline *pipeline, OwModel *model, OwError **error
     OwNode *results = model->graph->results;
     for (size_t i = 0; i < results->n_in && pipeline->settings.dense_outputs; i++)
         ow_node_set_input(results, i, ow_value_to_dense(results->in[i]));
-    return ow_sparsify_finish(model, pipeline->settings.dense_outputs, error);
+    return ow_sparsify_finish(model, pipeline->settings.dense_outputs, &pipeline->settings.gate,
+                              error);
 }
 
 static bool verify(OwPipeline *pipeline, OwModel *model, OwError **error)
@@ -106,36 +108,66 @@ static bool read_settings(const OwSparsifyOptions *options, OwSettings *settings
     return share >= 0 || ow_fail(error, OW_ERROR_ARGUMENT, "min_sparsity must be 0 or more");
 }
 
-static OwModel *sparsify_model(const OwModel *model, const OwSparsifyOptions *options,
-                               OwReport **report, OwError **error)
+static bool read_backend(const OwBackend *backend, OwGate *gate, OwError **error)
+{
+    if (!backend)
+        return true;
+    if (backend->abi != OW_BACKEND_ABI || !backend->supports)
+        return ow_fail(error, OW_ERROR_ARGUMENT,
+                       "the backend needs `supports`, and OW_BACKEND_ABI (%d) as its `abi`",
+                       OW_BACKEND_ABI);
+    *gate = (OwGate){.supports = backend->supports, .data = backend->data};
+    return true;
+}
+
+/* Sets `*report` unless that is NULL, on failure too. */
+static OwModel *run_passes(const OwModel *model, const OwSparsifyOptions *options,
+                           const OwSettings *settings, OwReport **report, OwError **error)
 {
     OwPipeline pipeline = {
+        .settings = *settings,
         .listener = {options->observer, options->observer_data},
         .budget = SIZE_MAX,
     };
     g_autoptr(OwModel) result = ow_model_clone(model);
-    if (!read_settings(options, &pipeline.settings, error) ||
-        !ow_model_settle_strictness(model, &pipeline.settings.strict, error) ||
-        !ow_declare_arguments(result, options, error))
+    if (!ow_declare_arguments(result, options, error))
         return NULL;
-
-    g_autoptr(OwReport) record = NULL;
-    if (report || options->no_densify) {
-        record = ow_report_new(result, &pipeline.settings);
-        pipeline.history = record->history;
+    if (report) {
+        *report = ow_report_new(result, settings);
+        pipeline.history = (*report)->history;
     }
     if (!ow_pipeline_run(&pipeline, result, error))
         return NULL;
-    if (pipeline.settings.strict || pipeline.assumed_finite)
-        ow_attrs_set_string(&result->metadata, STRICT_KEY,
-                            pipeline.settings.strict ? "true" : "false");
-    if (record)
-        record->after = ow_model_clone(result);
-    if (options->no_densify && !ow_report_refuse_densified(record, error))
-        return NULL;
+    if (settings->strict || pipeline.assumed_finite)
+        ow_attrs_set_string(&result->metadata, STRICT_KEY, settings->strict ? "true" : "false");
     if (report)
-        *report = g_steal_pointer(&record);
+        (*report)->after = ow_model_clone(result);
     return g_steal_pointer(&result);
+}
+
+static OwModel *sparsify_model(const OwModel *model, const OwSparsifyOptions *options,
+                               OwReport **report, OwError **error)
+{
+    OwSettings settings;
+    if (!read_settings(options, &settings, error) ||
+        !read_backend(options->own_backend, &settings.gate, error) ||
+        !ow_model_settle_strictness(model, &settings.strict, error))
+        return NULL;
+    for (;;) {
+        g_autoptr(OwReport) record = NULL;
+        g_autoptr(OwModel) result = run_passes(
+            model, options, &settings, report || options->no_densify ? &record : NULL, error);
+        bool again = false;
+        if (!result || !ow_gate_review(&settings.gate, result, &again, error))
+            return NULL;
+        if (again)
+            continue;
+        if (options->no_densify && !ow_report_refuse_densified(record, error))
+            return NULL;
+        if (report)
+            *report = g_steal_pointer(&record);
+        return g_steal_pointer(&result);
+    }
 }
 
 OwModel *ow_model_sparsify(const OwModel *model, const OwSparsifyOptions *given, OwReport **report,

@@ -18,8 +18,10 @@ bool ow_model_settle_strictness(const OwModel *model, bool *strict, OwError **er
 typedef struct OwSettings {
     double min_sparsity; /* As in OwRewriteOptions. */
     bool strict, dense_outputs, simplify_only;
+    OwGate gate;
 } OwSettings;
 
+/* The result points into `settings`. */
 OwRewriteOptions ow_settings_to_rewrite_options(const OwSettings *settings, OwPhase phase);
 
 typedef struct OwPipeline {

@@ -100,6 +100,29 @@ typedef struct GivenOp {
     char name[];
 } GivenOp;
 
+static bool has_size(const OwInfer *infer, OwDim dim)
+{
+    for (size_t i = 0; i < infer->n_in; i++)
+        for (int axis = 0; infer->in[i] && axis < infer->in[i]->type.rank; axis++)
+            if (infer->in[i]->type.dims[axis] == dim)
+                return true;
+    return false;
+}
+
+/* Arithmetic on a symbol gives another one, or none. */
+static bool check_given_type(const OwInfer *infer, const OwType *type, OwError **error)
+{
+    if (!ow_type_check_given(type, error))
+        return false;
+    for (int axis = 0; axis < type->rank; axis++)
+        if (ow_dim_is_symbol(type->dims[axis]) && !has_size(infer, type->dims[axis]))
+            return ow_fail(error, OW_ERROR_ARGUMENT,
+                           "axis %d has a symbol that none of its operands has; give "
+                           "OW_DIM_UNKNOWN for a size that is computed from one",
+                           axis);
+    return true;
+}
+
 static bool infer_given_op(const OwInfer *infer, OwError **error)
 {
     const GivenOp *given = infer->op->data;
@@ -114,9 +137,10 @@ static bool infer_given_op(const OwInfer *infer, OwError **error)
     if (!given->infer(&info, types, &fault))
         return ow_fail_with_fault(&fault, error);
     for (size_t i = 0; i < infer->n_out; i++) {
-        if (types[i].rank < OW_RANK_UNKNOWN || types[i].rank > OW_MAX_RANK)
-            return ow_fail(error, OW_ERROR_LIMIT, "result %zu would have rank %d; the limit is %d",
-                           i, types[i].rank, OW_MAX_RANK);
+        if (!check_given_type(infer, &types[i], error)) {
+            g_prefix_error(error, "the shape function's result %zu: ", i + 1);
+            return false;
+        }
         infer->out[i].type = types[i];
     }
     return true;
@@ -377,6 +401,17 @@ static void observe_inputs(OwSite *site, OwTensor *const *inputs)
     }
 }
 
+/* The nodes that follow were given their kernels by the types from before the run. */
+static bool keeps_promise(const OwType *promised, const OwType *type, OwError **error)
+{
+    if (ow_types_agree(promised, type) && promised->format == type->format)
+        return true;
+    g_autofree char *before = ow_type_to_string(NULL, promised),
+                    *now = ow_type_to_string(NULL, type);
+    return ow_fail(error, OW_ERROR_RUN, "its shape function gives %s, but gave %s before the run",
+                   now, before);
+}
+
 static bool infer_results(OwSite *site, OwTensor *const *inputs, OwError **error)
 {
     const OwBinding *binding = site->binding;
@@ -399,6 +434,9 @@ static bool infer_results(OwSite *site, OwTensor *const *inputs, OwError **error
     site->empty = true;
     for (size_t i = 0; i < n_out; i++) {
         const OwType *type = &infer.out[i].type;
+        if (binding->op->infer == infer_given_op &&
+            !keeps_promise(&binding->info.outputs[i], type, error))
+            return false;
         site->planned &= ow_types_equal(&site->types[i], type);
         site->empty &= type->format == OW_DENSE && !type->layout && ow_type_is_static(type) &&
                        ow_type_count(type) == 0;

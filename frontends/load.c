@@ -61,16 +61,27 @@ static bool has_users_import_rule(const OwRuleSet *rules)
     return false;
 }
 
-/* openwork's own files load as they were saved, unless the user brings rules for them. */
+static bool apply_import_rules(OwModel *model, const OwLoadOptions *options, OwRuleSet *rules,
+                               OwError **error)
+{
+    const OwRewriteOptions rewriting = {
+        .phase = OW_PHASE_IMPORT, .observe = options->observe, .data = options->data};
+    return ow_rewrite(model, rules, &rewriting, NULL, error);
+}
+
+bool ow_load_import_own(OwModel *model, const OwLoadOptions *options, OwRuleSet *rules,
+                        OwError **error)
+{
+    return ow_model_declare_ops(model, rules, error) && ow_model_infer(model, error) &&
+           (!has_users_import_rule(rules) || apply_import_rules(model, options, rules, error));
+}
+
 static bool import(const Load *load, OwModel *model, OwError **error)
 {
-    const OwRewriteOptions options = {
-        .phase = OW_PHASE_IMPORT, .observe = load->options->observe, .data = load->options->data};
-    if (!ow_model_infer(model, error))
-        return false;
-    if (!load->frontend->imports && !has_users_import_rule(load->rules))
-        return true;
-    return ow_rewrite(model, load->rules, &options, NULL, error);
+    if (!load->frontend->imports)
+        return ow_load_import_own(model, load->options, load->rules, error);
+    return ow_model_infer(model, error) &&
+           apply_import_rules(model, load->options, load->rules, error);
 }
 
 /* The type of a value, as far as importing the part of the model before it tells. */

@@ -41,6 +41,11 @@ OwModel *ow_load_file(const char *path, const OwLoadOptions *options, OwRuleSet 
 OwModel *ow_load_bytes(GBytes *bytes, const OwLoadOptions *options, OwRuleSet *rules,
                        OwLoadInfo *info, OwError **error);
 
+/* Infers a model that is in order and of no foreign format, with the set's operators, and runs the
+ * import phase if the user has rules for it. Of `options`, it reads the observer. */
+bool ow_load_import_own(OwModel *model, const OwLoadOptions *options, OwRuleSet *rules,
+                        OwError **error);
+
 /* Adds every format's import rules, after which no load changes `rules`. */
 bool ow_load_add_rules(OwRuleSet *rules, OwError **error);
 

@@ -84,6 +84,15 @@ static const Symbol *symbol_of(const OwSymbols *symbols, OwDim dim)
     return symbol;
 }
 
+bool ow_symbols_contain(const OwSymbols *symbols, OwDim symbol)
+{
+    pthread_mutex_t *lock = (pthread_mutex_t *)&symbols->lock;
+    pthread_mutex_lock(lock);
+    const bool found = OW_DIM_UNKNOWN - symbol <= symbols->all->len;
+    pthread_mutex_unlock(lock);
+    return found;
+}
+
 /* The next three need the lock. */
 
 static OwDim look_up(GHashTable *table, const void *key)

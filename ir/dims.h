@@ -52,6 +52,10 @@ static inline OwDim ow_dim_merge(OwDim a, OwDim b)
     return ow_dim_is_number(b) || a == OW_DIM_UNKNOWN || b > a ? b : a;
 }
 
+/* Whether a symbol from outside is one of the table's. The other functions take that for granted.
+ */
+bool ow_symbols_contain(const OwSymbols *symbols, OwDim symbol);
+
 /* The size of that name. Like every plain symbol, it is never negative. */
 OwDim ow_dim_named(OwSymbols *symbols, const char *name);
 OwDim ow_dim_fresh(OwSymbols *symbols);

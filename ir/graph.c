@@ -49,12 +49,13 @@ static void unlink_use(OwNode *node, size_t index)
 
 static const size_t input_size = sizeof(OwUse) + sizeof(OwValue *);
 
-/* `room` has input_size bytes for each. */
-static void link_inputs(OwNode *node, void *room, OwValue *const *inputs, size_t count)
+/* `room` has input_size bytes for each of `capacity` inputs. */
+static void link_inputs(OwNode *node, void *room, size_t capacity, OwValue *const *inputs,
+                        size_t count)
 {
     node->n_in = count;
     node->uses = room;
-    node->in = count > 0 ? (OwValue **)(node->uses + count) : NULL;
+    node->in = capacity > 0 ? (OwValue **)(node->uses + capacity) : NULL;
     for (size_t i = 0; i < count; i++)
         link_use(node, i, inputs[i]);
 }
@@ -99,7 +100,7 @@ OwNode *ow_node_make(OwGraph *graph, const OwOp *op, OwValue *const *inputs, siz
         node->out[i] = &values[i];
         value_init(&values[i], graph, node, i);
     }
-    link_inputs(node, n_inputs > 0 ? node + 1 : NULL, inputs, n_inputs);
+    link_inputs(node, n_inputs > 0 ? node + 1 : NULL, n_inputs, inputs, n_inputs);
     return node;
 }
 
@@ -176,7 +177,7 @@ void ow_graph_remove_argument(OwGraph *graph, size_t index)
         ((OwValue *)graph->arguments->pdata[i])->index = i;
 }
 
-void ow_graph_set_results(OwGraph *graph, OwValue *const *values, size_t count)
+static void set_results(OwGraph *graph, OwValue *const *values, size_t count, size_t capacity)
 {
     OwNode *node = graph->results;
     g_autofree OwValue **copy =
@@ -184,7 +185,23 @@ void ow_graph_set_results(OwGraph *graph, OwValue *const *values, size_t count)
     for (size_t i = 0; i < node->n_in; i++)
         unlink_use(node, i);
     g_free(node->uses);
-    link_inputs(node, g_malloc_n(count, input_size), copy, count);
+    link_inputs(node, g_malloc_n(capacity, input_size), capacity, copy, count);
+    ow_node_journal(node);
+}
+
+void ow_graph_set_results(OwGraph *graph, OwValue *const *values, size_t count)
+{
+    set_results(graph, values, count, count);
+}
+
+void ow_graph_add_result(OwGraph *graph, OwValue *value)
+{
+    OwNode *node = graph->results;
+    const size_t count = node->n_in;
+    /* The room for uses ends where `in` begins. */
+    if (count == 0 || (void *)(node->uses + count) == (void *)node->in)
+        set_results(graph, node->in, count, 2 * count + 1);
+    link_use(node, node->n_in++, value);
     ow_node_journal(node);
 }
 
@@ -345,6 +362,7 @@ OwValue *ow_value_to_dense(OwValue *value)
         return value;
     OwValue *dense = ow_graph_add_op(value->graph, OW_OP_SPARSE_TO_DENSE, &value, 1, NULL, NULL);
     g_assert(dense);
+    dense->producer->tag = value->producer ? value->producer->tag : NULL;
     return dense;
 }
 

@@ -123,6 +123,8 @@ OwValue *ow_graph_add_argument(OwGraph *graph, const char *name, const OwType *t
 /* The argument must have no readers. */
 void ow_graph_remove_argument(OwGraph *graph, size_t index);
 void ow_graph_set_results(OwGraph *graph, OwValue *const *values, size_t count);
+/* Appends one, in amortised constant time. */
+void ow_graph_add_result(OwGraph *graph, OwValue *value);
 /* The nodes that the results of `graph` need, in it and in the graphs nested in it, producers
  * first, whatever order they are in; with the Return nodes. NULL on a cycle. */
 GPtrArray *ow_graph_list_live(const OwGraph *graph, OwError **error);

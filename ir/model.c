@@ -138,12 +138,7 @@ bool ow_model_declare_op(OwModel *model, const OwOp *op, OwError **error)
 
 void ow_model_add_output(OwModel *model, const char *name, OwValue *value)
 {
-    const OwNode *results = model->graph->results;
-    g_autofree OwValue **values = g_new(OwValue *, results->n_in + 1);
-    for (size_t i = 0; i < results->n_in; i++)
-        values[i] = results->in[i];
-    values[results->n_in] = value;
-    ow_graph_set_results(model->graph, values, results->n_in + 1);
+    ow_graph_add_result(model->graph, value);
     g_ptr_array_add(model->output_names, (char *)ow_model_intern(model, name));
 }
 

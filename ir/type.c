@@ -1,6 +1,8 @@
 /* Types: format<element>[dims]. */
 #include "ir/type.h"
 
+#include "ir/sparse.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -61,6 +63,23 @@ bool ow_types_agree(const OwType *a, const OwType *b)
         if (!ow_dims_agree(a->dims[i], b->dims[i]))
             return false;
     return a->rank == b->rank;
+}
+
+bool ow_type_check_given(const OwType *type, OwError **error)
+{
+    if ((type->dtype != OW_DTYPE_UNKNOWN && !ow_dtype_size(type->dtype)) ||
+        (unsigned)type->format > OW_BSR)
+        return ow_fail(error, OW_ERROR_ARGUMENT, "there is no such element type or format");
+    if (type->rank < OW_RANK_UNKNOWN || type->rank > OW_MAX_RANK)
+        return ow_fail(error, OW_ERROR_LIMIT, "it would have rank %d; the limit is %d", type->rank,
+                       OW_MAX_RANK);
+    for (int axis = 0; axis < type->rank; axis++)
+        if (type->dims[axis] < 0 && ow_dim_is_number(type->dims[axis]))
+            return ow_fail(error, OW_ERROR_ARGUMENT,
+                           "axis %d has a negative size; one that varies is OW_DIM_UNKNOWN or a "
+                           "symbol",
+                           axis);
+    return !ow_type_is_sparse(type) || type->layout || ow_sparse_check_type(type, error);
 }
 
 const char *ow_format_name(OwFormat format)

@@ -24,6 +24,9 @@ bool ow_types_equal(const OwType *a, const OwType *b);
 /* Whether the element types, ranks and sizes could turn out equal. Formats do not count. */
 bool ow_types_agree(const OwType *a, const OwType *b);
 
+/* Refuses a type from a caller or a plugin that no value can have. Its symbols are not checked. */
+bool ow_type_check_given(const OwType *type, OwError **error);
+
 const char *ow_format_name(OwFormat format);
 bool ow_format_from_name(const char *name, OwFormat *format);
 

@@ -3,6 +3,17 @@
 
 #include "rewrite/emit.h"
 #include "rewrite/eval.h"
+#include "rewrite/native.h"
+
+bool ow_model_declare_ops(OwModel *model, OwRuleSet *rules, OwError **error)
+{
+    ow_model_keep(model, ow_rule_set_ref(rules), (GDestroyNotify)ow_rule_set_unref);
+    const GPtrArray *ops = ow_rule_set_get_ops(rules);
+    for (guint i = 0; i < ops->len; i++)
+        if (!ow_model_declare_op(model, ops->pdata[i], error))
+            return false;
+    return true;
+}
 
 bool ow_rewrite_begin(OwRewrite *rewrite, OwModel *model, OwRuleSet *rules,
                       const OwRewriteOptions *options, OwError **error)
@@ -15,12 +26,7 @@ bool ow_rewrite_begin(OwRewrite *rewrite, OwModel *model, OwRuleSet *rules,
                            .names = g_ptr_array_new(),
                            .terms = g_array_new(FALSE, FALSE, sizeof(OwTerm))};
     model->journal = g_ptr_array_new();
-    ow_model_keep(model, ow_rule_set_ref(rules), (GDestroyNotify)ow_rule_set_unref);
-    const GPtrArray *ops = ow_rule_set_get_ops(rules);
-    for (guint i = 0; i < ops->len; i++)
-        if (!ow_model_declare_op(model, ops->pdata[i], error))
-            return false;
-    return true;
+    return ow_model_declare_ops(model, rules, error);
 }
 
 void ow_rewrite_clear(OwRewrite *rewrite)
@@ -152,8 +158,22 @@ static bool fit(OwRewrite *rewrite, const OwValue *value, OwValue **with)
     return *with != NULL;
 }
 
+/* Of several roots, each hands its tag to the node that gives its result, or the sparse form. */
+static void hand_on_tags(const OwRewrite *rewrite)
+{
+    for (guint i = 0; i < rewrite->before->len; i++) {
+        const OwValue *before = rewrite->before->pdata[i], *after = rewrite->after->pdata[i];
+        while (after && is_new(rewrite, after) && after->producer && !after->producer->tag) {
+            after->producer->tag = before->producer->tag;
+            after = ow_value_is_op(after, OW_OP_SPARSE_TO_DENSE) ? after->producer->in[0] : NULL;
+        }
+    }
+}
+
 static void record_origin(const OwRewrite *rewrite)
 {
+    if (rewrite->eval.n_roots > 1)
+        hand_on_tags(rewrite);
     const OwNode *root = rewrite->node;
     OwStep *step = ow_model_alloc(rewrite->model, sizeof *step);
     *step = (OwStep){rewrite->rule->name, root->op->name, root->history};
@@ -211,6 +231,8 @@ static bool commit(OwRewrite *rewrite)
 static OwOutcome end_attempt(OwRewrite *rewrite, OwOutcome outcome)
 {
     OwEval *eval = &rewrite->eval;
+    if (outcome == OW_DONE && rewrite->before->len > 0 && ow_rewrite_is_barred(rewrite))
+        outcome = OW_DECLINED;
     if (outcome == OW_DONE && !commit(rewrite))
         outcome = OW_FAILED;
     /* A branch may hold nodes whose shapes fit only when the other branch is taken. */
@@ -300,6 +322,7 @@ OwOutcome ow_rewrite_try(OwRewrite *rewrite, const OwRule *rule, OwNode *node, O
     rewrite->rule = rule;
     rewrite->node = node;
     rewrite->dry = miss != NULL;
+    rewrite->barred = NULL;
     const OwMatchRequest request = {
         rule, &rewrite->eval, accept_match, rewrite->position ? position_of : NULL, rewrite, miss};
     const OwOutcome outcome = rule->native ? try_native(rewrite) : ow_match(&request, node);

@@ -19,6 +19,7 @@ struct OwRewrite {
     GPtrArray *names;          /* A native rule's bindings. */
     GArray *terms;
     bool dry;
+    const OwOp *barred; /* As in OwMiss. */
 };
 
 /* Declares the set's operators to the model, and starts its journal. Clear it on failure too. */

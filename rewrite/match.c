@@ -337,7 +337,7 @@ static const OwNode *find_shared(const Matcher *matcher)
 
 /* Several roots */
 
-static void push_dependencies(GPtrArray *stack, const OwNode *node)
+void ow_node_push_dependencies(const OwNode *node, GPtrArray *stack)
 {
     for (size_t i = 0; i < node->n_in; i++)
         if (node->in[i] && node->in[i]->producer)
@@ -358,7 +358,7 @@ static bool would_form_cycle(const Matcher *matcher)
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (const Matched *matched = matcher->matched; matched; matched = matched->previous)
-        push_dependencies(stack, matched->node);
+        ow_node_push_dependencies(matched->node, stack);
     for (guint i = stack->len; i-- > 0;)
         if (is_matched(matcher, stack->pdata[i]))
             g_ptr_array_remove_index_fast(stack, i);
@@ -368,7 +368,7 @@ static bool would_form_cycle(const Matcher *matcher)
             return true;
         if ((!request->position || request->position(node, request->data) >= earliest) &&
             g_hash_table_add(seen, node))
-            push_dependencies(stack, node);
+            ow_node_push_dependencies(node, stack);
     }
     return false;
 }

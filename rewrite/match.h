@@ -27,4 +27,7 @@ static inline const OwExpr *ow_pattern_get_call(const OwExpr *pattern)
     return pattern->kind == OW_EXPR_CALL ? pattern : NULL;
 }
 
+/* Appends the producers of the node's inputs, and the Return nodes of its graphs. */
+void ow_node_push_dependencies(const OwNode *node, GPtrArray *stack);
+
 #endif

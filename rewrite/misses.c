@@ -31,6 +31,14 @@ static OwMiss try_rule(OwRewrite *rewrite, const OwRule *rule, OwNode *node)
     const bool can_try = !rule->native || node->n_graphs == 0;
     const OwOutcome outcome =
         can_try ? ow_rewrite_try(rewrite, rule, node, &miss, &error) : OW_DECLINED;
+    if (outcome == OW_DECLINED && can_try && rewrite->barred) {
+        g_free(miss.reason);
+        miss.matches = true;
+        miss.barred = rewrite->barred;
+        miss.reason =
+            g_strdup_printf("it matches, but the backend refuses its %s", miss.barred->name);
+        return miss;
+    }
     miss.matches = outcome == OW_DONE;
     if (outcome == OW_DECLINED && miss.reason)
         return miss;

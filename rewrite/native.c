@@ -112,6 +112,43 @@ void ow_rewrite_replace(OwRewrite *rewrite, OwValue *value, OwValue *with)
     g_ptr_array_add(rewrite->after, with);
 }
 
+bool ow_rewrite_is_barred(OwRewrite *rewrite)
+{
+    const GPtrArray *journal = rewrite->model->journal;
+    for (size_t i = rewrite->first_journal; i < journal->len; i++) {
+        const OwNode *node = journal->pdata[i];
+        if (node->id >= rewrite->first_node && !node->removed &&
+            ow_gate_bars(rewrite->eval.options->gate, node)) {
+            rewrite->barred = node->op;
+            return true;
+        }
+    }
+    return false;
+}
+
+static size_t position_of(const OwRewrite *rewrite, const OwNode *node)
+{
+    return rewrite->position ? rewrite->position(node, rewrite->position_data) : 0;
+}
+
+bool ow_rewrite_leads_to(const OwRewrite *rewrite, const OwValue *value)
+{
+    if (!value->producer || value->id >= rewrite->first_value)
+        return false;
+    const size_t earliest = position_of(rewrite, rewrite->node);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    g_ptr_array_add(stack, value->producer);
+    while (stack->len > 0) {
+        OwNode *node = g_ptr_array_steal_index_fast(stack, stack->len - 1);
+        if (node == rewrite->node)
+            return true;
+        if (position_of(rewrite, node) >= earliest && g_hash_table_add(seen, node))
+            ow_node_push_dependencies(node, stack);
+    }
+    return false;
+}
+
 OwOutcome ow_rewrite_finish(OwRewrite *rewrite, const char *text, OwError **error)
 {
     OwTerm results;

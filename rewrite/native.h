@@ -30,6 +30,14 @@ OwValue *ow_rewrite_emit(OwRewrite *rewrite, OwGraph *graph, const char *text, O
 /* Has `with` take the place of `value`, a result of any node, if the rule returns OW_DONE. */
 void ow_rewrite_replace(OwRewrite *rewrite, OwValue *value, OwValue *with);
 
+/* Whether the gate bars a node that the rule has made. The driver asks this before it replaces
+ * anything; a rule that edits in place has to, and to decline, before it does so. */
+bool ow_rewrite_is_barred(OwRewrite *rewrite);
+
+/* Whether `value` was there before, and depends on the node: it cannot be part of what replaces
+ * that. */
+bool ow_rewrite_leads_to(const OwRewrite *rewrite, const OwValue *value);
+
 /* The usual end of a rule: emits `text`, with a result for each of the node's, in their place. */
 OwOutcome ow_rewrite_finish(OwRewrite *rewrite, const char *text, OwError **error);
 

@@ -2,7 +2,7 @@
 #ifndef OW_REWRITE_REWRITE_H
 #define OW_REWRITE_REWRITE_H
 
-#include "ir/graph.h"
+#include "rewrite/gate.h"
 #include "rewrite/rule.h"
 
 G_BEGIN_DECLS
@@ -26,7 +26,11 @@ typedef struct OwRewriteOptions {
     /* Optional. No rule matches a node of which this is true. */
     bool (*is_frozen)(const OwNode *node, void *data);
     void *data;
+    const OwGate *gate; /* Optional. No rewrite makes a node that it bars. */
 } OwRewriteOptions;
+
+/* Declares the set's operators to the model, which keeps the set alive. */
+bool ow_model_declare_ops(OwModel *model, OwRuleSet *rules, OwError **error);
 
 /* Rewrites `model`, folds its constants, merges identical nodes and removes dead ones. The sparsify
  * phase includes the simplify rules. The model ends in order, and keeps `rules` alive. `count`, if
@@ -40,6 +44,7 @@ typedef struct OwMiss {
     const OwNode *node; /* The root at which it was tried. */
     int progress;       /* How many parts of the pattern and the conditions held. */
     bool matches;       /* Nothing failed: it was disabled, left out or outranked. */
+    const OwOp *barred; /* If the gate alone stopped it: the operator that it would have made. */
     char *reason;       /* The part that failed, and what stands there instead. */
 } OwMiss;
 

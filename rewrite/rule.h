@@ -164,8 +164,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwRuleSet, ow_rule_set_unref)
 OwRuleSet *ow_rule_set_new_subset(OwRuleSet *rules, bool (*keep)(const OwRule *rule));
 
 /* Adds all of an XML or JSON rule file, or nothing. It may use what earlier files declared. */
-bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, size_t length,
-                          bool shipped, OwError **error);
+bool ow_rule_set_read(OwRuleSet *rules, const char *file, const char *text, size_t length,
+                      bool shipped, OwError **error);
 /* Adds the files compiled in from rules/ whose names start with `prefix`, such as "simplify/". */
 bool ow_rule_set_add_shipped(OwRuleSet *rules, const char *prefix, OwError **error);
 /* Adds a shipped rule in C, which is tried on each node of the operator `op`. */

@@ -172,10 +172,13 @@ static bool answer_shape(const OwNode *node)
 {
     OwValue *operand = node->in[0], *sizes = NULL;
     const OwFact *fact = &node->out[0]->fact;
+    const size_t first_new = node->graph->model->n_nodes;
     if (fact->n_ints >= 0 && ow_sizes_have_other_source(operand, fact->ints, fact->n_ints))
         sizes = ow_build_sizes(node->graph, fact->ints, fact->n_ints, &operand, 1);
     if (sizes && node->op->id == OW_OP_SIZE)
         sizes = ow_graph_add_op(node->graph, OW_OP_SQUEEZE, &sizes, 1, NULL, NULL);
+    for (OwNode *made = node->graph->last; made->id >= first_new; made = made->previous)
+        made->tag = node->tag;
     if (sizes)
         replace(node->out[0], sizes);
     else if (ow_value_is_op(operand, OW_OP_SPARSE_TO_DENSE))
@@ -226,8 +229,9 @@ static bool are_identical(const OwNode *a, const OwNode *b)
     return ow_attrs_equal(&a->attrs, &b->attrs);
 }
 
-static void merge_into(OwSettler *settler, OwNode *node, const OwNode *kept)
+static void merge_into(OwSettler *settler, OwNode *node, OwNode *kept)
 {
+    kept->tag = kept->tag ? kept->tag : node->tag;
     NodeState *state = state_of(settler, kept);
     state->position = MIN(state->position, state_of(settler, node)->position);
     for (size_t i = 0; i < node->n_out; i++)

@@ -29,7 +29,7 @@ static bool add_rules(OwRuleSet *rules, const OwBackend *backend, OwError **erro
     for (const OwRuleText *file = backend->rules; file && file->name; file++) {
         if (!file->text)
             return ow_fail(error, OW_ERROR_ARGUMENT, "the rule file '%s' has no text", file->name);
-        if (!ow_rule_set_add_text(rules, file->name, file->text, strlen(file->text), true, error))
+        if (!ow_rule_set_read(rules, file->name, file->text, strlen(file->text), true, error))
             return false;
     }
     return true;

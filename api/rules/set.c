@@ -3,6 +3,7 @@
 #include "rewrite/sparsify/sparsify.h"
 
 #include <openwork/rules.h>
+#include <string.h>
 
 OwRuleSet *ow_rule_set_new_shipped(OwError **error)
 {
@@ -10,6 +11,11 @@ OwRuleSet *ow_rule_set_new_shipped(OwError **error)
     if (!ow_rule_set_add_shipped(rules, "simplify/", error) || !ow_sparsify_add_rules(rules, error))
         return NULL;
     return g_steal_pointer(&rules);
+}
+
+bool ow_rule_set_add_text(OwRuleSet *rules, const char *name, const char *text, OwError **error)
+{
+    return ow_rule_set_read(rules, name, text, strlen(text), false, error);
 }
 
 static void describe_rule(json_object *row, OwRule *const *variants, size_t count)

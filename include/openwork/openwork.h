@@ -161,7 +161,8 @@ OW_API bool ow_model_save(const OwModel *model, const char *path, const OwSaveOp
  * changes no file. */
 OW_API bool ow_model_can_save(const char *path, OwError **error);
 
-/* The format that it was loaded from, such as "onnx" or "ow". The string is static. */
+/* The format that it was loaded from, such as "onnx" or "ow"; or "builder". The string is static.
+ */
 OW_API const char *ow_model_get_format(const OwModel *model);
 /* As JSON: its inputs, outputs, weights and operators, and which of those openwork lacks. */
 OW_API char *ow_model_describe(const OwModel *model);
@@ -259,6 +260,10 @@ typedef struct OwSparsifyOptions {
     bool simplify_only; /* Apply no sparsify rule, for a dense baseline. */
     OwObserver observer;
     void *observer_data;
+    /* NULL, or a backend of which only `abi`, `supports` and `data` are read. The result has no
+     * node of a sparse.* operator that it refuses, but for sparse.ToDense; the passes may start
+     * over to get there. The report asks it again, so its data must last as long. */
+    const OwBackend *own_backend;
 } OwSparsifyOptions;
 
 /* Returns a new model that computes the same with sparse operators, and shares the weights that

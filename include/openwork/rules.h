@@ -17,6 +17,10 @@ OW_API OwRuleSet *ow_rule_set_new_shipped(OwError **error);
  * column of each fault. */
 OW_API bool ow_rule_set_add_path(OwRuleSet *rules, const char *path, OwError **error);
 
+/* The same for the text of one file, which errors and reports call `name`. */
+OW_API bool ow_rule_set_add_text(OwRuleSet *rules, const char *name, const char *text,
+                                 OwError **error);
+
 /* Turns off every rule of that name, also one that is added later. It is an error if neither the
  * set nor the shipped import files have one. */
 OW_API bool ow_rule_set_disable(OwRuleSet *rules, const char *name, OwError **error);

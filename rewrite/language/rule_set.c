@@ -78,8 +78,8 @@ OwRuleSet *ow_rule_set_new_subset(OwRuleSet *rules, bool (*keep)(const OwRule *r
     return subset;
 }
 
-bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, size_t length,
-                          bool shipped, OwError **error)
+bool ow_rule_set_read(OwRuleSet *rules, const char *file, const char *text, size_t length,
+                      bool shipped, OwError **error)
 {
     g_auto(OwUnit) unit = {0};
     if (!ow_unit_init(&unit, &rules->all, file, length ? text : "", length, error))
@@ -102,8 +102,8 @@ bool ow_rule_set_add_text(OwRuleSet *rules, const char *file, const char *text, 
 static bool add_file(OwRuleSet *rules, const char *path, OwError **error)
 {
     g_autoptr(GBytes) bytes = ow_read_file(path, error);
-    return bytes && ow_rule_set_add_text(rules, path, g_bytes_get_data(bytes, NULL),
-                                         g_bytes_get_size(bytes), false, error);
+    return bytes && ow_rule_set_read(rules, path, g_bytes_get_data(bytes, NULL),
+                                     g_bytes_get_size(bytes), false, error);
 }
 
 static bool is_rule_file_name(const char *name)
@@ -142,7 +142,7 @@ bool ow_rule_set_add_shipped(OwRuleSet *rules, const char *prefix, OwError **err
 {
     for (const OwRuleText *file = ow_shipped_rules; file->name; file++)
         if (g_str_has_prefix(file->name, prefix) &&
-            !ow_rule_set_add_text(rules, file->name, file->text, strlen(file->text), true, error))
+            !ow_rule_set_read(rules, file->name, file->text, strlen(file->text), true, error))
             return false;
     return true;
 }

@@ -56,7 +56,15 @@ static bool is_weight(const OwValue *value)
     return value->fact.constant->view.count >= SAMPLES;
 }
 
-static bool store_blocks(OwValue *weight, OwError **error)
+static bool has_barred_reader(const OwValue *value, const OwGate *gate)
+{
+    for (const OwUse *use = value->uses; use; use = use->next)
+        if (ow_gate_bars(gate, use->node))
+            return true;
+    return false;
+}
+
+static bool store_blocks(OwValue *weight, const OwGate *gate, OwError **error)
 {
     OwTensor *csr = weight->fact.constant;
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
@@ -73,19 +81,23 @@ static bool store_blocks(OwValue *weight, OwError **error)
         blocked->producer->history = weight->producer->history;
         blocked->producer->tag = weight->producer->tag;
         ow_value_replace(weight, blocked);
-        ow_node_remove(weight->producer);
-        break;
+        if (!has_barred_reader(blocked, gate)) {
+            ow_node_remove(weight->producer);
+            break;
+        }
+        ow_value_replace(blocked, weight);
+        ow_node_remove(blocked->producer);
     }
     return true;
 }
 
-bool ow_model_store_blocks(OwModel *model, OwError **error)
+bool ow_model_store_blocks(OwModel *model, const OwGate *gate, OwError **error)
 {
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
     for (guint i = 0; i < nodes->len; i++) {
         const OwNode *node = nodes->pdata[i];
         if (node->op->id == OW_OP_CONSTANT && is_weight(node->out[0]) &&
-            !store_blocks(node->out[0], error))
+            !store_blocks(node->out[0], gate, error))
             return false;
     }
     return true;

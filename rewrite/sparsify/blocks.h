@@ -2,12 +2,12 @@
 #ifndef OW_REWRITE_SPARSIFY_BLOCKS_H
 #define OW_REWRITE_SPARSIFY_BLOCKS_H
 
-#include "ir/graph.h"
+#include "rewrite/gate.h"
 
 G_BEGIN_DECLS
 
 /* Replaces each CSR constant that only products read, where BSR is smaller. */
-bool ow_model_store_blocks(OwModel *model, OwError **error);
+bool ow_model_store_blocks(OwModel *model, const OwGate *gate, OwError **error);
 
 G_END_DECLS
 

@@ -34,21 +34,24 @@ static bool can_join(const OwValue *a, const OwValue *b)
            ow_fills_equal(x->fill, y->fill);
 }
 
-static bool join_result(OwNode *node, size_t index, OwError **error)
+static OwOutcome join_result(OwRewrite *rewrite, OwNode *node, size_t index, OwError **error)
 {
     const OwFormat format = ow_format_for_any_pattern(&compact_result(node, 0, index)->fact.type);
+    OwValue *results[2];
     for (size_t branch = 0; branch < 2; branch++) {
-        OwGraph *graph = node->graphs[branch];
-        OwValue *result =
-            ow_graph_add_in_format(graph, compact_result(node, branch, index), format, error);
-        if (!result)
-            return false;
-        ow_node_set_input(graph->results, index, result);
+        results[branch] = ow_graph_add_in_format(
+            node->graphs[branch], compact_result(node, branch, index), format, error);
+        if (!results[branch])
+            return OW_FAILED;
     }
+    if (ow_rewrite_is_barred(rewrite))
+        return OW_DECLINED;
+    for (size_t branch = 0; branch < 2; branch++)
+        ow_node_set_input(node->graphs[branch]->results, index, results[branch]);
     if (!ow_node_infer(node, NULL, error))
-        return false;
+        return OW_FAILED;
     ow_value_densify_readers(node->out[index]);
-    return true;
+    return OW_DONE;
 }
 
 static OwOutcome join_branches(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwError **error)
@@ -59,7 +62,7 @@ static OwOutcome join_branches(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwE
     for (size_t i = 0; i < node->n_out; i++)
         if (is_densified(node, i) &&
             can_join(compact_result(node, 0, i), compact_result(node, 1, i)))
-            return join_result(node, i, error) ? OW_DONE : OW_FAILED;
+            return join_result(rewrite, node, i, error);
     return OW_DECLINED;
 }
 

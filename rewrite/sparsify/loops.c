@@ -169,27 +169,49 @@ static OwFormat candidate_format(const OwNode *loop, size_t index)
     return ow_value_is_zero_matrix(loop->in[index]) ? OW_CSR : OW_DENSE;
 }
 
+/* A carried value's first form, and the body's result for it. */
+typedef struct Carried {
+    OwValue *initial, *next;
+} Carried;
+
 /* The body's result goes through FromDense, which the rules then take away. */
-static bool carry_in_format(OwNode *loop, size_t index, OwFormat format, OwError **error)
+static bool convert(OwNode *loop, size_t index, OwFormat format, Carried *carried, OwError **error)
 {
     OwValue *given = loop->in[index], *sparse = ow_value_behind_to_dense(given);
-    OwValue *initial = ow_graph_add_in_format(loop->graph, sparse ? sparse : given, format, error);
-    if (!initial)
-        return false;
+    carried->initial = ow_graph_add_in_format(loop->graph, sparse ? sparse : given, format, error);
+    if (carried->initial)
+        carried->next =
+            ow_graph_add_in_format(loop->graphs[0], next_at(loop, index), format, error);
+    return carried->next != NULL;
+}
+
+static bool carry_converted(OwNode *loop, size_t index, const Carried *carried, OwError **error)
+{
     OwValue *argument = argument_at(loop, index);
     OwType type = argument->fact.type;
-    type.format = format;
+    type.format = carried->initial->fact.type.format;
     ow_value_set_type(argument, &type);
     ow_value_densify_readers(argument);
-
-    OwValue *next = ow_graph_add_in_format(loop->graphs[0], next_at(loop, index), format, error);
-    if (!next)
-        return false;
-    carry(loop, index, initial, next);
+    carry(loop, index, carried->initial, carried->next);
     if (!ow_node_infer(loop, NULL, error))
         return false;
     ow_value_densify_readers(loop->out[index - FIRST_CARRIED]);
     return true;
+}
+
+static OwOutcome carry_in_formats(OwRewrite *rewrite, const OwFormat *formats, OwError **error)
+{
+    OwNode *loop = ow_rewrite_get_node(rewrite);
+    g_autofree Carried *carried = g_new0(Carried, loop->n_in);
+    for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
+        if (formats[i] != OW_DENSE && !convert(loop, i, formats[i], &carried[i], error))
+            return OW_FAILED;
+    if (ow_rewrite_is_barred(rewrite))
+        return OW_DECLINED;
+    for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
+        if (carried[i].next && !carry_converted(loop, i, &carried[i], error))
+            return OW_FAILED;
+    return OW_DONE;
 }
 
 /* The greatest depth of the graphs nested in `graph`, or its own. */
@@ -224,16 +246,15 @@ static OwOutcome carry_sparse(OwRewrite *rewrite, void *rules, OwError **error)
         return OW_DECLINED;
 
     const OwRewriteOptions *given = ow_rewrite_get_options(rewrite);
-    const OwRewriteOptions options = {
-        .phase = OW_PHASE_SPARSIFY, .strict = given->strict, .min_sparsity = given->min_sparsity};
+    const OwRewriteOptions options = {.phase = OW_PHASE_SPARSIFY,
+                                      .strict = given->strict,
+                                      .min_sparsity = given->min_sparsity,
+                                      .gate = given->gate};
     for (bool dropped = true; dropped;)
         if (!run_trial(loop, captured, rules, &options, formats, &dropped) ||
             !any_candidate(loop, formats))
             return OW_DECLINED;
-    for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
-        if (formats[i] != OW_DENSE && !carry_in_format(loop, i, formats[i], error))
-            return OW_FAILED;
-    return OW_DONE;
+    return carry_in_formats(rewrite, formats, error);
 }
 
 void ow_sparsify_add_loop_rules(OwRuleSet *rules)

@@ -59,7 +59,7 @@ bool ow_sparsify_declare_argument(OwValue *argument, OwFormat format, OwError **
     return ow_model_tidy(model, error) && ow_model_infer(model, error);
 }
 
-bool ow_sparsify_finish(OwModel *model, bool dense_outputs, OwError **error)
+bool ow_sparsify_finish(OwModel *model, bool dense_outputs, const OwGate *gate, OwError **error)
 {
     OwNode *results = model->graph->results;
     for (size_t i = 0; i < results->n_in && !dense_outputs; i++) {
@@ -67,6 +67,6 @@ bool ow_sparsify_finish(OwModel *model, bool dense_outputs, OwError **error)
         if (sparse && sparse->fact.type.fill == 0)
             ow_node_set_input(results, i, sparse);
     }
-    return ow_model_tidy(model, error) && ow_model_store_blocks(model, error) &&
+    return ow_model_tidy(model, error) && ow_model_store_blocks(model, gate, error) &&
            ow_model_tidy(model, error) && ow_model_infer(model, error);
 }

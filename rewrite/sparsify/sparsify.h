@@ -14,8 +14,8 @@ bool ow_sparsify_add_rules(OwRuleSet *rules, OwError **error);
 bool ow_sparsify_declare_argument(OwValue *argument, OwFormat format, OwError **error);
 
 /* Stores the weights that consist of blocks as BSR and, unless `dense_outputs` is set, makes each
- * output that is a ToDense of fill 0 sparse. The model ends in order. */
-bool ow_sparsify_finish(OwModel *model, bool dense_outputs, OwError **error);
+ * output that is a ToDense of fill 0 sparse. The model ends in order. `gate` may be NULL. */
+bool ow_sparsify_finish(OwModel *model, bool dense_outputs, const OwGate *gate, OwError **error);
 
 G_END_DECLS
 

@@ -52,7 +52,7 @@ string run_passes(const string &text)
             or_throw(ow_rewrite, model.get(), rules.get(), &options, nullptr);
     }
     if (asks_for("finish"))
-        or_throw(ow_sparsify_finish, model.get(), false);
+        or_throw(ow_sparsify_finish, model.get(), false, nullptr);
     return canonical_text(model.get());
 }
 

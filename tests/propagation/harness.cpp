@@ -16,6 +16,12 @@ OwRuleSet *shipped_rules()
 
 } // namespace
 
+uint32_t from_environment(const char *name, uint32_t otherwise)
+{
+    const char *text = g_getenv(name);
+    return text ? static_cast<uint32_t>(g_ascii_strtoull(text, nullptr, 10)) : otherwise;
+}
+
 Tensor convert(const Tensor &tensor, OwFormat format)
 {
     return {or_throw(ow_tensor_convert, tensor.get(), format, nullptr), ow_tensor_unref};
@@ -43,7 +49,7 @@ Model sparsify(const Model &model, const std::vector<std::string> &formats, bool
     const OwRewriteOptions options{
         .phase = OW_PHASE_SPARSIFY, .strict = strict, .min_sparsity = 0.5};
     or_throw(ow_rewrite, copy.get(), shipped_rules(), &options, nullptr);
-    or_throw(ow_sparsify_finish, copy.get(), false);
+    or_throw(ow_sparsify_finish, copy.get(), false, nullptr);
     or_throw(ow_model_verify, copy.get());
     return copy;
 }

@@ -7,6 +7,8 @@
 
 using Tensors = std::vector<Tensor>;
 
+uint32_t from_environment(const char *name, uint32_t otherwise);
+
 Tensor convert(const Tensor &tensor, OwFormat format);
 std::string to_text(const Model &model);
 std::string to_text(const Tensor &tensor);

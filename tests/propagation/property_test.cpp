@@ -8,12 +8,6 @@
 namespace
 {
 
-uint32_t from_environment(const char *name, uint32_t otherwise)
-{
-    const char *text = g_getenv(name);
-    return text ? static_cast<uint32_t>(g_ascii_strtoull(text, nullptr, 10)) : otherwise;
-}
-
 struct Tally {
     uint32_t graphs = 0, never_dense = 0;
 };

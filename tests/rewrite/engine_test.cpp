@@ -222,8 +222,8 @@ TEST(Driver, UsersRuleComesBeforeAShippedOne)
     const string own =
         "<rules phase='sparsify'>" + rule("Sin(a)", "Tan(a)", "", "name='own'") + "</rules>";
     const RuleSet rules(ow_rule_set_new(), ow_rule_set_unref);
-    or_throw(ow_rule_set_add_text, rules.get(), "a.xml", shipped.data(), shipped.size(), true);
-    or_throw(ow_rule_set_add_text, rules.get(), "b.xml", own.data(), own.size(), false);
+    or_throw(ow_rule_set_read, rules.get(), "a.xml", shipped.data(), shipped.size(), true);
+    or_throw(ow_rule_set_read, rules.get(), "b.xml", own.data(), own.size(), false);
     EXPECT_THAT(rewrite(rules, sine), HasSubstr("Tan"));
 }
 

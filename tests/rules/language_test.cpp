@@ -76,7 +76,7 @@ string rule_of(const string &match, const string &emit, const string &options = 
 
 void add(const RuleSet &rules, const string &text, bool shipped = false)
 {
-    or_throw(ow_rule_set_add_text, rules.get(), "f", text.data(), text.size(), shipped);
+    or_throw(ow_rule_set_read, rules.get(), "f", text.data(), text.size(), shipped);
 }
 
 RuleSet load(const string &text)

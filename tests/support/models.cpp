@@ -10,7 +10,7 @@ Model parse_model(const std::string &text)
 RuleSet parse_rules(const std::string &text)
 {
     RuleSet rules(ow_rule_set_new(), ow_rule_set_unref);
-    or_throw(ow_rule_set_add_text, rules.get(), "test.xml", text.data(), text.size(), false);
+    or_throw(ow_rule_set_read, rules.get(), "test.xml", text.data(), text.size(), false);
     return rules;
 }
 
