@@ -15,6 +15,8 @@ typedef struct Finding {
 
 static bool same_text(const OwExpr *a, const OwExpr *b)
 {
+    if (a->kind == OW_EXPR_INT && b->kind == OW_EXPR_INT)
+        return a->integer == b->integer;
     g_autoptr(GString) first = g_string_new(NULL);
     g_autoptr(GString) second = g_string_new(NULL);
     ow_expr_append(first, a);
@@ -248,7 +250,6 @@ static bool has_condition(const OwRule *rule, const OwExpr *condition)
 static bool takes_all(const OwRule *first, const OwRule *second)
 {
     if (first->disabled || first->native || first->n_roots != 1 ||
-        strcmp(first->root_op, second->root_op) != 0 ||
         first->assumes_finite > second->assumes_finite ||
         first->allows_shared < second->allows_shared)
         return false;
@@ -266,13 +267,15 @@ static bool takes_all(const OwRule *first, const OwRule *second)
     return covers(first->roots[0], second->roots[0], bound);
 }
 
-static bool find_shadow(const GPtrArray *all, size_t index, Finding *finding)
+/* `peers` has the rules with the same root operator, in their order. */
+static bool find_shadow(const GPtrArray *peers, const OwRule *rule, Finding *finding)
 {
-    const OwRule *rule = all->pdata[index];
-    for (size_t i = 0; i < all->len; i++) {
-        const OwRule *other = all->pdata[i];
+    bool earlier = true;
+    for (size_t i = 0; i < peers->len; i++) {
+        const OwRule *other = peers->pdata[i];
+        earlier &= other != rule;
         const bool before = other->priority > rule->priority ||
-                            (other->priority == rule->priority && !other->shipped && i < index);
+                            (other->priority == rule->priority && !other->shipped && earlier);
         if (before && other->phase == rule->phase && takes_all(other, rule))
             return found(finding, rule->roots[0],
                          "'%s' (%s:%u) shadows it, taking all that it matches; give this rule a "
@@ -283,12 +286,11 @@ static bool find_shadow(const GPtrArray *all, size_t index, Finding *finding)
 }
 
 /* The one operator that the shipped rules do away with. */
-static bool find_gemm(const GPtrArray *all, const OwRule *rule, Finding *finding)
+static bool find_gemm(const GPtrArray *peers, const OwRule *rule, Finding *finding)
 {
-    for (size_t i = 0; rule->phase > OW_PHASE_SIMPLIFY && i < all->len; i++) {
-        const OwRule *other = all->pdata[i];
-        if (other->shipped && !other->disabled && strcmp(other->name, "gemm") == 0 &&
-            strcmp(other->root_op, rule->root_op) == 0)
+    for (size_t i = 0; rule->phase > OW_PHASE_SIMPLIFY && i < peers->len; i++) {
+        const OwRule *other = peers->pdata[i];
+        if (other->shipped && !other->disabled && strcmp(other->name, "gemm") == 0)
             return found(
                 finding, rule->roots[0],
                 "the simplify rule 'gemm' shadows it, turning Gemm into MatMul; match that");
@@ -296,9 +298,9 @@ static bool find_gemm(const GPtrArray *all, const OwRule *rule, Finding *finding
     return false;
 }
 
-static bool find_cause(const GPtrArray *all, size_t index, Finding *finding)
+static bool find_cause(GHashTable *by_root, const OwRule *rule, Finding *finding)
 {
-    const OwRule *rule = all->pdata[index];
+    const GPtrArray *peers = g_hash_table_lookup(by_root, rule->root_op);
     g_autofree const OwConstraint **seen = g_new0(const OwConstraint *, rule->n_slots + 1);
     for (size_t i = 0; i < rule->n_roots; i++)
         if (find_impossible(rule->roots[i], seen, finding))
@@ -306,7 +308,7 @@ static bool find_cause(const GPtrArray *all, size_t index, Finding *finding)
     for (size_t i = 0; i < rule->n_conditions; i++)
         if (is_false(rule->conditions[i]))
             return found(finding, rule->conditions[i], "this condition is always false");
-    return find_shadow(all, index, finding) || find_gemm(all, rule, finding);
+    return find_shadow(peers, rule, finding) || find_gemm(peers, rule, finding);
 }
 
 static char *describe(const OwRule *rule, const Finding *finding)
@@ -320,9 +322,23 @@ static char *describe(const OwRule *rule, const Finding *finding)
     return g_strdup(error->message);
 }
 
+static GHashTable *group_by_root(const GPtrArray *all)
+{
+    GHashTable *by_root =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (size_t i = 0; i < all->len; i++) {
+        OwRule *rule = all->pdata[i];
+        if (!g_hash_table_contains(by_root, rule->root_op))
+            g_hash_table_insert(by_root, rule->root_op, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(by_root, rule->root_op), rule);
+    }
+    return by_root;
+}
+
 GPtrArray *ow_rule_set_find_dead_rules(const OwRuleSet *rules)
 {
     const GPtrArray *all = ow_rule_set_get_rules(rules);
+    g_autoptr(GHashTable) by_root = group_by_root(all);
     GPtrArray *messages = g_ptr_array_new_with_free_func(g_free);
     for (size_t first = 0, count; first < all->len; first += count) {
         count = ow_rule_set_count_variants(rules, first);
@@ -332,7 +348,7 @@ GPtrArray *ow_rule_set_find_dead_rules(const OwRuleSet *rules)
         bool dead = rule->source && !rule->disabled;
         for (size_t i = count; dead && i-- > 0;) {
             g_clear_pointer(&finding.cause, g_free);
-            dead = find_cause(all, first + i, &finding);
+            dead = find_cause(by_root, all->pdata[first + i], &finding);
         }
         if (dead)
             g_ptr_array_add(messages, describe(rule, &finding));
