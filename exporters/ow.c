@@ -2,6 +2,7 @@
 #include "exporters/arrays.h"
 #include "frontends/ow/layout.h"
 #include "frontends/tensors/safetensors.h"
+#include "ir/claims.h"
 #include "ir/text.h"
 
 #include <string.h>
@@ -143,10 +144,31 @@ static bool add_tensor(Contents *contents, const Stored *stored, OwError **error
                        ow_type_dense(OW_U64, 1, (OwDim[]){ow_view_indptr_length(view)}), error);
 }
 
+/* Rewriting may have made more values than a file can be loaded with. */
+static bool check_size(const OwModel *model, OwError **error)
+{
+    if (model->n_values <= OW_MAX_VALUES)
+        return true;
+    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
+    size_t count = model->graph->arguments->len;
+    for (guint i = 0; i < nodes->len; i++) {
+        const OwNode *node = nodes->pdata[i];
+        count += node->n_out;
+        for (size_t k = 0; k < node->n_graphs; k++)
+            count += node->graphs[k]->arguments->len;
+    }
+    return count <= OW_MAX_VALUES ||
+           ow_fail(error, OW_ERROR_LIMIT,
+                   "the model has more than %d values; cut it with --inputs and --outputs",
+                   OW_MAX_VALUES);
+}
+
 bool ow_write_ow(const OwModel *model, OwOutput *output, const OwExportOptions *options,
                  OwError **error)
 {
     (void)options;
+    if (!check_size(model, error))
+        return false;
     g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(stored_free);
     g_autoptr(GHashTable) by_contents = g_hash_table_new(stored_hash, stored_equal);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -171,7 +193,8 @@ bool ow_write_owt(const OwModel *model, OwOutput *output, const OwExportOptions 
                   OwError **error)
 {
     (void)options;
-    (void)error;
+    if (!check_size(model, error))
+        return false;
     g_autofree char *text = ow_model_to_text_full(model, TEXT_FLAGS, NULL);
     ow_output_write(output, text, strlen(text));
     return true;

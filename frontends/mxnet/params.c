@@ -174,7 +174,7 @@ static bool place_entries(const OwType *type, const OwTensor *indptr, const OwTe
     return entry == count;
 }
 
-static OwTensor *read_sparse(const Params *params, const Array *array, const OwTensor *data,
+static OwTensor *read_sparse(Params *params, const Array *array, const OwTensor *data,
                              OwError **error)
 {
     const int64_t count = data->view.count;
@@ -194,14 +194,14 @@ static OwTensor *read_sparse(const Params *params, const Array *array, const OwT
                          "the indices of a sparse array do not fit its shape and its values");
     if (type.rank == 2)
         return ow_matrix_new_from_entries(type.dtype, type.dims, count, coords, data->view.data,
-                                          error);
+                                          &params->archive.claimed, error);
     type.format = OW_COO;
     return ow_sparse_new_from_coo(&type, count, coords, data->view.data, OW_DUPLICATES_ADD, error);
 }
 
 static OwTensor *read_array(OwArchive *archive, size_t index, OwError **error)
 {
-    const Params *params = (Params *)archive;
+    Params *params = (Params *)archive;
     OwReader reader = g_array_index(params->starts, OwReader, index);
     Array array;
     if (!locate_array(&reader, &array, error))
@@ -262,7 +262,7 @@ static bool read_directory(Params *params, OwError **error)
 static OwArchive *open_params(GBytes *bytes, OwError **error)
 {
     Params *params = g_new(Params, 1);
-    *params = (Params){{g_ptr_array_new_with_free_func(g_free), read_array, params_free, NULL},
+    *params = (Params){{g_ptr_array_new_with_free_func(g_free), read_array, params_free, NULL, 0},
                        g_bytes_ref(bytes),
                        g_array_new(FALSE, FALSE, sizeof(OwReader))};
     if (read_directory(params, error))

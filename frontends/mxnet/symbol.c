@@ -1,11 +1,12 @@
 /* A symbol: nodes in order, each of which reads results of earlier ones by number. */
 #include "frontends/mxnet/reader.h"
+#include "ir/claims.h"
 
 #include "frontends/tensors/lines.h"
 
 #include <string.h>
 
-enum { MAX_RESULTS = 4096, MAX_VALUES = 1000000, MAX_JSON_DEPTH = 4 * OW_MAX_NESTING };
+enum { MAX_RESULTS = 4096, MAX_JSON_DEPTH = 4 * OW_MAX_NESTING };
 
 /* Their further inputs are labels, which only training reads. */
 static const char *const loss_layers[] = {"LinearRegressionOutput",
@@ -135,7 +136,7 @@ static char *name_result(const MxNode *node, size_t index)
         return g_strconcat(node->name, "_loss", NULL);
     if (node->outputs->len == 1 && strcmp(node->op, "SliceChannel") != 0)
         return g_strconcat(node->name, "_output", NULL);
-    return g_strdup_printf("%s_output%zu", node->name, index);
+    return g_strdup_printf("%.1000s_output%zu", node->name, index);
 }
 
 static bool build_node(const Symbol *symbol, size_t index, json_object *json, OwError **error)
@@ -146,8 +147,8 @@ static bool build_node(const Symbol *symbol, size_t index, json_object *json, Ow
         {0}};
     if (!node.op)
         return ow_fail(error, OW_ERROR_FORMAT, "it has no \"op\"");
-    if (reader->model->n_values > MAX_VALUES)
-        return ow_fail(error, OW_ERROR_LIMIT, "the model has over %d values", MAX_VALUES);
+    if (!ow_check_value_claim(reader->model, 1, error))
+        return false;
     json_object *inputs = ow_mx_get_array(json, "inputs");
     const size_t count =
         MIN(length_of(inputs), g_strv_contains(loss_layers, node.op) ? 1 : SIZE_MAX);

@@ -46,7 +46,7 @@ static GBytes *open_file(OnnxReader *reader, const char *location, OwError **err
     if (!bytes)
         return NULL;
     g_hash_table_insert(reader->files, g_steal_pointer(&resolved), bytes);
-    reader->external_size += g_bytes_get_size(bytes);
+    reader->external.held += g_bytes_get_size(bytes);
     if (!ow_is_lfs_pointer(bytes))
         return bytes;
     g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
@@ -83,16 +83,6 @@ static bool read_place(const OwMessage *tensor, char **location, uint64_t *offse
     return *location || ow_fail(error, OW_ERROR_FORMAT, "its external data has no location");
 }
 
-/* Tensors may share their bytes, yet each that is not aligned takes a copy. */
-static bool check_sharing(OnnxReader *reader, size_t size, OwError **error)
-{
-    enum { MAX_READS = 16, FREE_BYTES = 256 << 20 };
-    reader->external_read += size;
-    return reader->external_read <= MAX_READS * reader->external_size + FREE_BYTES ||
-           ow_fail(error, OW_ERROR_LIMIT, "the tensors read their external data over %d times",
-                   MAX_READS);
-}
-
 GBytes *ow_onnx_read_external(OnnxReader *reader, const OwMessage *tensor, size_t size,
                               OwError **error)
 {
@@ -115,5 +105,6 @@ GBytes *ow_onnx_read_external(OnnxReader *reader, const OwMessage *tensor, size_
         g_prefix_error(error, "%s: ", location);
         return NULL;
     }
-    return check_sharing(reader, size, error) ? ow_reader_to_bytes(&part, file) : NULL;
+    return ow_check_shared_claim(&reader->external, size, error) ? ow_reader_to_bytes(&part, file)
+                                                                 : NULL;
 }

@@ -140,7 +140,7 @@ static bool read_body_inputs(OnnxScope *scope, const OwMessage *graph, const GPt
     for (OwRepeated each = ow_message_repeated(graph, GRAPH_INPUT); ow_repeated_next(&each);) {
         g_auto(OnnxValueInfo) input = {0};
         if (!ow_onnx_read_value_info(each.bytes, &input, error) ||
-            !ow_onnx_check_room(scope->reader, 1, error))
+            !ow_check_value_claim(scope->reader->model, 1, error))
             return false;
         if (find_initializer(scope, input.name))
             continue;

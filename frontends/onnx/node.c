@@ -30,7 +30,7 @@ OwNode *ow_onnx_add_node(const OnnxNode *source, OwGraph *graph, const char *op,
                          OwValue *const *inputs, size_t n_inputs, OwAttrs *attrs, size_t n_outputs,
                          OwError **error)
 {
-    if (!ow_onnx_check_room(source->scope->reader, n_outputs, error))
+    if (!ow_check_value_claim(source->scope->reader->model, n_outputs, error))
         return NULL;
     OwNode *node = ow_graph_add_node(graph, ow_model_get_op(graph->model, op), inputs, n_inputs,
                                      attrs, n_outputs, error);
@@ -62,8 +62,8 @@ static bool read_names(OnnxNode *node, const OwMessage *message, OwError **error
 static bool read_inputs(OnnxNode *node, const OwMessage *message, OwError **error)
 {
     size_t present = 0;
-    if (message->fields[NODE_INPUT].count > ONNX_MAX_VALUES)
-        return ow_fail(error, OW_ERROR_LIMIT, "a node has more than %d inputs", ONNX_MAX_VALUES);
+    if (message->fields[NODE_INPUT].count > OW_MAX_VALUES)
+        return ow_fail(error, OW_ERROR_LIMIT, "a node has more than %d inputs", OW_MAX_VALUES);
     for (OwRepeated each = ow_message_repeated(message, NODE_INPUT); ow_repeated_next(&each);) {
         g_autofree char *name = ow_reader_to_text(&each.bytes, "an input's name", error);
         OwValue *value = NULL;

@@ -5,12 +5,12 @@
 #include "frontends/frontend.h"
 #include "frontends/onnx/proto.h"
 #include "frontends/wire/protobuf.h"
+#include "ir/claims.h"
 
 G_BEGIN_DECLS
 
 enum {
     ONNX_NEWEST_OPSET = 29,
-    ONNX_MAX_VALUES = 1000000,
     ONNX_MAX_ATTRIBUTES = 1000,  /* Of a node. */
     ONNX_MAX_STRINGS = 10000000, /* In one list. */
     ONNX_MAX_METADATA = 10000,
@@ -25,8 +25,8 @@ typedef struct OnnxReader {
     GHashTable *files;     /* Resolved path of external data to its GBytes. */
     GHashTable *inlined;   /* The addresses of the functions that have been called. */
     size_t inlined_bytes;
-    uint64_t external_size, external_read; /* Bytes of the files, and of the tensors in them. */
-    int depth;                             /* Of calls. */
+    OwSharing external;
+    int depth; /* Of calls. */
 } OnnxReader;
 
 typedef struct OnnxCall OnnxCall;
@@ -86,8 +86,6 @@ bool ow_onnx_define(OnnxScope *scope, const char *name, OwValue *value, OwError 
 /* `*value` is NULL for an absent input. A name may be defined later, until the scope is closed. */
 bool ow_onnx_lookup(OnnxScope *scope, const char *name, OwValue **value, OwError **error);
 bool ow_onnx_scope_close(OnnxScope *scope, OwError **error);
-/* Fails if the model cannot take `more` values. */
-bool ow_onnx_check_room(const OnnxReader *reader, size_t more, OwError **error);
 
 /* graph.c */
 

@@ -23,12 +23,6 @@ void ow_onnx_scope_clear(OnnxScope *scope)
     g_clear_pointer(&scope->early, g_ptr_array_unref);
 }
 
-bool ow_onnx_check_room(const OnnxReader *reader, size_t more, OwError **error)
-{
-    return reader->model->n_values + more <= ONNX_MAX_VALUES ||
-           ow_fail(error, OW_ERROR_LIMIT, "the model has more than %d values", ONNX_MAX_VALUES);
-}
-
 bool ow_onnx_define(OnnxScope *scope, const char *name, OwValue *value, OwError **error)
 {
     if (!*name)
@@ -43,13 +37,13 @@ bool ow_onnx_define(OnnxScope *scope, const char *name, OwValue *value, OwError 
         ow_value_set_name(value, full);
     }
     g_hash_table_insert(scope->values, g_strdup(name), value ? ow_value_to_dense(value) : NULL);
-    return ow_onnx_check_room(scope->reader, 0, error);
+    return ow_check_value_claim(scope->reader->model, 0, error);
 }
 
 /* An Identity that is named after what it will read, and reads a constant until then. */
 static OwValue *add_early_read(OnnxScope *scope, const char *name, OwError **error)
 {
-    if (!ow_onnx_check_room(scope->reader, 2, error))
+    if (!ow_check_value_claim(scope->reader->model, 2, error))
         return NULL;
     g_autoptr(OwTensor) zero = ow_tensor_new_scalar(OW_I64, 0);
     OwValue *any = ow_graph_add_constant(scope->graph, zero);

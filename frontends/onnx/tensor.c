@@ -297,7 +297,7 @@ static OwValue *read_opaque(OnnxReader *reader, OwReader body, OwError **error)
 
 OwValue *ow_onnx_read_constant(OnnxReader *reader, OwReader body, bool sparse, OwError **error)
 {
-    if (!ow_onnx_check_room(reader, 2, error))
+    if (!ow_check_value_claim(reader->model, 2, error))
         return NULL;
     if (!sparse && !ow_onnx_is_plain_tensor(body))
         return read_opaque(reader, body, error);

@@ -182,6 +182,7 @@ static bool open_weights(OvReader *reader, OwError **error)
         return ow_fail(error, OW_ERROR_IO,
                        "%s; put the weights beside the .xml, or name them with --weights",
                        cause->message);
+    reader->sharing.held = g_bytes_get_size(reader->weights);
     if (ow_is_lfs_pointer(reader->weights))
         return ow_fail(error, OW_ERROR_FORMAT,
                        "%s is a Git LFS pointer, not the weights; fetch those with `git lfs pull`",
@@ -221,11 +222,12 @@ static OwTensor *unpack_nibbles(const OwType *type, GBytes *bytes, OwError **err
         return NULL;
     }
     OwTensor *tensor = ow_tensor_new(type, 0, NULL, error);
-    for (int64_t i = 0; tensor && i < count; i++) {
-        const int nibble = (pairs[i / 2] >> (i % 2 * 4)) & 15;
-        ow_store_int(type->dtype, tensor->view.data, i,
-                     type->dtype == OW_I8 ? (nibble ^ 8) - 8 : nibble);
-    }
+    if (!tensor)
+        return NULL;
+    uint8_t *wide = tensor->view.data;
+    const int sign = type->dtype == OW_I8 ? 8 : 0;
+    for (size_t i = 0; i < (size_t)count; i++)
+        wide[i] = (uint8_t)(((pairs[i / 2] >> (i % 2 * 4) & 15) ^ sign) - sign);
     return tensor;
 }
 
@@ -245,7 +247,9 @@ OwValue *ow_ov_read_constant(OvReader *reader, const OvLayer *layer, OwGraph *gr
     g_autoptr(GBytes) bytes = read_shape(ow_ov_child(layer->element, "data"), &type, error)
                                   ? read_bytes(reader, layer, &type, error)
                                   : NULL;
-    if (!bytes)
+    const unsigned widening = nibbles || computed != type.dtype ? 2 : 1;
+    if (!bytes ||
+        !ow_check_shared_claim(&reader->sharing, widening * g_bytes_get_size(bytes), error))
         return NULL;
     g_autoptr(OwTensor) tensor = nibbles ? unpack_nibbles(&type, bytes, error)
                                          : ow_tensor_new_from_bytes(&type, bytes, error);

@@ -4,6 +4,7 @@
 #define OW_FRONTENDS_OPENVINO_READER_H
 
 #include "frontends/frontend.h"
+#include "ir/claims.h"
 
 #include <libxml/tree.h>
 
@@ -13,6 +14,7 @@ typedef struct OvReader {
     const OwSource *source;
     char *weights_path;
     GBytes *weights; /* NULL until a Const needs it. */
+    OwSharing sharing;
 } OvReader;
 
 typedef struct OvLayer {

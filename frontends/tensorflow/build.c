@@ -1,8 +1,10 @@
 /* Building the nodes of a body. A variable's handle stands for its value. */
 #include "frontends/tensorflow/reader.h"
 
+#include "ir/claims.h"
+
 /* Calls are inlined, so a small file can ask for a graph of any size. */
-enum { MAX_VISITS = 2000000 };
+enum { MAX_VISITS = 2000000, NAME_BYTES_PER_VISIT = 256 };
 
 TfScope ow_tf_scope_within(const TfScope *parent, const TfRegion *region, OwGraph *graph)
 {
@@ -166,7 +168,9 @@ static void name_results(OwModel *model, const char *name, const GPtrArray *resu
 static TfStep meet_node(TfNode *node, void *data, OwError **error)
 {
     const TfScope *scope = data;
-    scope->reader->n_visits += node->in->len + node->n_out;
+    /* Each result gets a copy of the name. */
+    const size_t cost = 1 + strlen(node->name) / NAME_BYTES_PER_VISIT;
+    scope->reader->n_visits += node->in->len + node->n_out * cost;
     if (scope->reader->n_visits > MAX_VISITS) {
         g_set_error(error, OW_ERROR, OW_ERROR_LIMIT,
                     "with its functions inlined, the graph has more than %d edges", MAX_VISITS);
@@ -184,6 +188,8 @@ static bool leave_node(TfNode *node, void *data, OwError **error)
     const TfScope *scope = data;
     if (node->region != scope->region)
         return true;
+    if (!ow_check_value_claim(scope->reader->model, node->n_out, error))
+        return false;
     g_autoptr(GPtrArray) results = g_ptr_array_new();
     g_autofree char *name = g_strconcat(scope->prefix, node->name, NULL);
     if (ow_tf_is_control(scope->reader, node)) {

@@ -2,6 +2,7 @@
 #include "frontends/tensorflow/reader.h"
 
 #include "frontends/beside.h"
+#include "ir/claims.h"
 
 #include <snappy-c.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct TfBundle {
     GBytes *index;
     GHashTable *entries; /* From GBytes to GBytes. */
     GHashTable *shards;  /* From paths to GBytes. */
+    OwSharing sharing;   /* Of the shards. */
     uint64_t budget;
 };
 
@@ -247,14 +249,18 @@ static GBytes *read_data(TfBundle *bundle, const OwMessage *entry, OwError **err
         g_strdup_printf("%s.data-%05" G_GUINT64_FORMAT "-of-%05" G_GUINT64_FORMAT, bundle->prefix,
                         entry->fields[STORED_SHARD].number, header.fields[HEADER_SHARDS].number);
     GBytes *shard = g_hash_table_lookup(bundle->shards, path);
-    if (!shard && (shard = read_part(bundle->source, bundle->model, path, error)))
+    if (!shard && (shard = read_part(bundle->source, bundle->model, path, error))) {
         g_hash_table_insert(bundle->shards, g_strdup(path), shard);
+        bundle->sharing.held += g_bytes_get_size(shard);
+    }
     if (!shard)
         return NULL;
     const uint64_t offset = entry->fields[STORED_OFFSET].number;
     const uint64_t size = entry->fields[STORED_SIZE].number, held = g_bytes_get_size(shard);
     if (offset <= held && size <= held - offset)
-        return g_bytes_new_from_bytes(shard, offset, size);
+        return ow_check_shared_claim(&bundle->sharing, size, error)
+                   ? g_bytes_new_from_bytes(shard, offset, size)
+                   : NULL;
     g_set_error(error, OW_ERROR, OW_ERROR_FORMAT,
                 "it has %" G_GUINT64_FORMAT " bytes at offset %" G_GUINT64_FORMAT
                 ", but %s has only %" G_GUINT64_FORMAT "; fetch or export the model again",

@@ -255,7 +255,8 @@ static OwTensor *read_diagonals(const Group *group)
     if (!values)
         return NULL;
     walk_diagonals(group, &offsets->view, count, coords, values);
-    return ow_matrix_new_from_entries(dtype, group->type.dims, count, coords, values, group->error);
+    return ow_matrix_new_from_entries(dtype, group->type.dims, count, coords, values,
+                                      &group->archive->claimed, group->error);
 }
 
 /* Data sets of graphs leave the format out, and mean CSR. */

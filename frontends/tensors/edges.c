@@ -197,8 +197,9 @@ static OwTensor *make_edge_index(const Edges *edges, OwError **error)
 
 static OwTensor *make_adjacency(const Edges *edges, OwError **error)
 {
-    OwTensor *matrix = ow_matrix_new_from_entries(OW_F32, (OwDim[]){edges->nodes, edges->nodes},
-                                                  edges->count, edges->ends, edges->weights, error);
+    OwTensor *matrix =
+        ow_matrix_new_from_entries(OW_F32, (OwDim[]){edges->nodes, edges->nodes}, edges->count,
+                                   edges->ends, edges->weights, &(uint64_t){0}, error);
     note(edges,
          "in the adjacency of %" PRId64 " nodes, the row is the source and the column the target",
          edges->nodes);

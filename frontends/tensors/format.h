@@ -15,6 +15,7 @@ struct OwArchive {
     OwTensor *(*read)(OwArchive *self, size_t index, OwError **error);
     void (*free)(OwArchive *self);
     GHashTable *places; /* Set by ow_archive_index: from each name to its index plus one. */
+    uint64_t claimed;   /* For ow_check_sparse_claim. */
 };
 
 /* A format has one of the three ways of reading. Its errors name neither the file nor the line. */
@@ -60,9 +61,10 @@ OwTensor *ow_table_read_edges(OwLines *lines, OwError **error);
 OwTensor *ow_tensor_read_edge_columns(const char *spec, bool *by_name, OwError **error);
 
 /* A CSR matrix from entries as ow_sparse_new_from_coo takes them, which add up; or a COO one, if
- * there are too many rows for so few entries. */
+ * there are too many rows for so few entries. `claimed` is for ow_check_sparse_claim. */
 OwTensor *ow_matrix_new_from_entries(OwDtype dtype, const OwDim dims[2], int64_t count,
-                                     const int64_t *coords, const void *values, OwError **error);
+                                     const int64_t *coords, const void *values, uint64_t *claimed,
+                                     OwError **error);
 
 G_END_DECLS
 

@@ -290,7 +290,7 @@ static OwTensor *read_coordinates(OwLines *lines, const Header *header, OwError 
     if (!check_end(lines, header, error) || !check_one_half(header, &entries, error))
         return NULL;
     return ow_matrix_new_from_entries(header->dtype, header->dims, entries.count, coords, values,
-                                      error);
+                                      &(uint64_t){0}, error);
 }
 
 static OwTensor *read_matrix(OwLines *lines, OwError **error)

@@ -38,8 +38,7 @@ static GBytes *extract(const Npz *npz, zip_uint64_t entry, OwError **error)
     zip_stat_t stat;
     if (zip_stat_index(npz->zip, entry, 0, &stat) != 0)
         return ow_refuse(error, "it is damaged: %s", zip_strerror(npz->zip));
-    if (stat.comp_size > g_bytes_get_size(npz->bytes) ||
-        stat.size / BEST_DEFLATE_RATIO > stat.comp_size)
+    if (stat.size / BEST_DEFLATE_RATIO > stat.comp_size)
         return ow_refuse(error, "it is listed as larger than the archive can hold");
     if (stat.size > ow_inflation_limit(stat.comp_size)) {
         g_autofree char *size = ow_format_bytes((double)stat.size);
@@ -95,6 +94,20 @@ static bool open_zip(Npz *npz, OwError **error)
     return npz->zip != NULL;
 }
 
+/* Members that share their bytes would each inflate up to the limit. */
+static bool check_overlap(const Npz *npz, OwError **error)
+{
+    uint64_t left = g_bytes_get_size(npz->bytes);
+    for (guint i = 0; i < npz->entries->len; i++) {
+        zip_stat_t stat;
+        if (zip_stat_index(npz->zip, g_array_index(npz->entries, zip_uint64_t, i), 0, &stat) == 0 &&
+            __builtin_sub_overflow(left, stat.comp_size, &left))
+            return ow_fail(error, OW_ERROR_FORMAT,
+                           "the archive is damaged: its arrays overlap, or are larger than it");
+    }
+    return true;
+}
+
 static bool list_arrays(Npz *npz, OwError **error)
 {
     const zip_int64_t count = zip_get_num_entries(npz->zip, 0);
@@ -117,11 +130,11 @@ static OwArchive *open_archive(GBytes *bytes, OwError **error)
 {
     Npz *npz = g_new(Npz, 1);
     *npz = (Npz){
-        .archive = {g_ptr_array_new_with_free_func(g_free), read_array, free_archive, NULL},
+        .archive = {g_ptr_array_new_with_free_func(g_free), read_array, free_archive, NULL, 0},
         .bytes = g_bytes_ref(bytes),
         .entries = g_array_new(false, false, sizeof(zip_uint64_t)),
     };
-    if (open_zip(npz, error) && list_arrays(npz, error))
+    if (open_zip(npz, error) && list_arrays(npz, error) && check_overlap(npz, error))
         return &npz->archive;
     free_archive(&npz->archive);
     return NULL;

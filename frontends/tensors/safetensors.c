@@ -166,7 +166,7 @@ OwSafetensors *ow_safetensors_new(GBytes *bytes, OwError **error)
         return ow_refuse(error, "the header is longer than the format's limit of 100 MB");
     g_autoptr(OwSafetensors) file = g_new0(OwSafetensors, 1);
     const size_t start = LENGTH_SIZE + length;
-    file->archive = (OwArchive){g_ptr_array_new(), read_by_index, free_archive, NULL};
+    file->archive = (OwArchive){g_ptr_array_new(), read_by_index, free_archive, NULL, 0};
     file->data = g_bytes_new_from_bytes(bytes, start, g_bytes_get_size(bytes) - start);
     file->header = parse_header(text, length, error);
     return file->header && list_arrays(file, error) ? g_steal_pointer(&file) : NULL;

@@ -40,11 +40,12 @@ bool ow_path_has_extension(const char *path, const char *extension)
 }
 
 OwTensor *ow_matrix_new_from_entries(OwDtype dtype, const OwDim dims[2], int64_t count,
-                                     const int64_t *coords, const void *values, OwError **error)
+                                     const int64_t *coords, const void *values, uint64_t *claimed,
+                                     OwError **error)
 {
     OwType type = ow_type_dense(dtype, 2, dims);
     type.format = OW_CSR;
-    if (!ow_check_sparse_claim(&type, count, NULL))
+    if (!ow_check_sparse_claim(&type, count, claimed, NULL))
         type.format = OW_COO;
     return ow_sparse_new_from_coo(&type, count, coords, values, OW_DUPLICATES_ADD, error);
 }

@@ -2,6 +2,8 @@
  * between DequantizeLinear and QuantizeLinear, so the import rules see floats only. */
 #include "frontends/tflite/reader.h"
 
+#include "ir/claims.h"
+
 #include <inttypes.h>
 
 OwNode *ow_tflite_add_node(OwGraph *graph, const char *op, OwValue *const *inputs, size_t n_inputs,
@@ -50,7 +52,8 @@ static bool fill_slot(const TfliteScope *scope, OwTable tensor, TfliteSlot *slot
                       OwError **error)
 {
     if (!slot->stored) {
-        if (!ow_tflite_read_initial(scope, tensor, slot, error))
+        if (!ow_check_value_claim(scope->graph->model, 1, error) ||
+            !ow_tflite_read_initial(scope, tensor, slot, error))
             return false;
         OwValue *sparse = ow_value_get_sparse(slot->stored);
         adopt_name(sparse ? sparse : slot->stored, tensor);
@@ -155,7 +158,8 @@ static bool add_operator(TfliteNode *node, OwError **error)
     /* It acts on a variable or a table, whose readers stay opaque. */
     if (outputs.count == 0)
         return true;
-    if (!read_tensors(node->scope, inputs, !(node->traits & TFLITE_RAW), node->inputs, error))
+    if (!ow_check_value_claim(node->scope->graph->model, outputs.count, error) ||
+        !read_tensors(node->scope, inputs, !(node->traits & TFLITE_RAW), node->inputs, error))
         return false;
     if (node->build ? !check_present(node->inputs, "input", error) || !node->build(node, error)
                     : !build_foreign(node, outputs, error))

@@ -13,7 +13,8 @@ G_BEGIN_DECLS
 typedef struct TfliteFile {
     const OwSource *source;
     OwVector codes, subgraphs, buffers;
-    int depth; /* Of the subgraphs that are being read. */
+    uint64_t claimed; /* For ow_check_sparse_claim. */
+    int depth;        /* Of the subgraphs that are being read. */
 } TfliteFile;
 
 /* A tensor's value in the graph. Operators compute on the numbers that quantised codes stand for.
@@ -91,7 +92,7 @@ bool ow_tflite_read_initial(const TfliteScope *scope, OwTable tensor, TfliteSlot
 
 /* A sparse tensor from the stored `values`, a vector, and the dense `type`. */
 OwTensor *ow_tflite_read_sparse(OwTable sparsity, const OwType *type, const OwTensor *values,
-                                OwError **error);
+                                uint64_t *claimed, OwError **error);
 
 /* quantization.c */
 

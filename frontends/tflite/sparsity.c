@@ -154,7 +154,7 @@ static bool locate(Tree *tree, int64_t place, int64_t *coords, int64_t stride, O
 }
 
 OwTensor *ow_tflite_read_sparse(OwTable sparsity, const OwType *type, const OwTensor *values,
-                                OwError **error)
+                                uint64_t *claimed, OwError **error)
 {
     const int64_t count = values->view.count;
     OwType stored = *type;
@@ -162,7 +162,8 @@ OwTensor *ow_tflite_read_sparse(OwTable sparsity, const OwType *type, const OwTe
     Tree tree = {0};
     ow_flat_spend(sparsity.flat, (uint64_t)count);
     if (!read_tree(sparsity, type, &tree, error) || !check_tree(&tree, count, error) ||
-        !ow_flat_check(sparsity.flat, error) || !ow_check_sparse_claim(&stored, count, error))
+        !ow_flat_check(sparsity.flat, error) ||
+        !ow_check_sparse_claim(&stored, count, claimed, error))
         return NULL;
     g_autofree int64_t *coords =
         ow_try_alloc0((uint64_t)count, (size_t)type->rank * sizeof *coords, error);

@@ -139,7 +139,8 @@ static OwValue *add_weight(const TfliteScope *scope, OwTable tensor, OwReader da
     g_autoptr(OwTensor) values = read_dense(scope->file, tensor, data, &stored, error);
     if (!values || !is_sparse)
         return values ? ow_graph_add_constant(scope->graph, values) : NULL;
-    g_autoptr(OwTensor) sparse = ow_tflite_read_sparse(sparsity, type, values, error);
+    g_autoptr(OwTensor) sparse =
+        ow_tflite_read_sparse(sparsity, type, values, &scope->file->claimed, error);
     return sparse ? ow_value_to_dense(ow_graph_add_constant(scope->graph, sparse)) : NULL;
 }
 

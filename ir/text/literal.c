@@ -268,7 +268,7 @@ static OwTensor *scan_entries(OwScanner *s, const char *place, const OwType *typ
         return NULL;
     const size_t rank = (size_t)type->rank;
     g_autofree int64_t *coords = ow_try_alloc(by_entry->len, sizeof *coords, s->error);
-    if (!coords || !ow_check_sparse_claim(type, (int64_t)count, s->error))
+    if (!coords || !ow_check_sparse_claim(type, (int64_t)count, &s->claimed, s->error))
         return located(s, place, NULL);
     for (size_t i = 0; i < by_entry->len; i++)
         coords[i % rank * count + i / rank] = g_array_index(by_entry, int64_t, i);

@@ -1,4 +1,5 @@
 /* Parses the graphs of the text form, with one function for each production. */
+#include "ir/claims.h"
 #include "ir/text/scan.h"
 
 #include <inttypes.h>
@@ -88,6 +89,10 @@ static OwNode *parse_call(Parser *p, const GArray *targets);
 
 static OwValue *parse_constant(Parser *p)
 {
+    if (!ow_check_value_claim(p->model, 1, p->scan.error)) {
+        ow_scan_locate(&p->scan, p->scan.at);
+        return NULL;
+    }
     g_autoptr(OwTensor) tensor = ow_scan_literal(&p->scan);
     return tensor ? ow_graph_add_constant(p->graph, tensor) : NULL;
 }
@@ -209,8 +214,11 @@ static OwNode *parse_call(Parser *p, const GArray *targets)
     const OwOp *op = ow_model_get_op(p->model, name);
     if (!check_operator(p, place, op, graphs->len))
         return NULL;
-    OwNode *node = ow_graph_add_node(p->graph, op, (OwValue **)inputs->pdata, inputs->len, &attrs,
-                                     targets ? targets->len : 1, p->scan.error);
+    const size_t n_results = targets ? targets->len : 1;
+    OwNode *node = ow_check_value_claim(p->model, n_results, p->scan.error)
+                       ? ow_graph_add_node(p->graph, op, (OwValue **)inputs->pdata, inputs->len,
+                                           &attrs, n_results, p->scan.error)
+                       : NULL;
     if (node) {
         node->name = label;
         for (size_t i = 0; i < graphs->len; i++)

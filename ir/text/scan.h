@@ -14,6 +14,7 @@ typedef struct OwScanner {
     OwSymbols *symbols;  /* NULL where every size must be a number. */
     GHashTable *unnamed; /* From the N of ?N to its OwDim. */
     OwTextStore *store;
+    uint64_t claimed; /* For ow_check_sparse_claim. */
     OwError **error;
 } OwScanner;
 

@@ -20,9 +20,9 @@ static OwTensor *read_edges(const Options *options, GError **error)
 static bool convert_tensor(const Options *options, json_object *result, GError **error)
 {
     const char *in = options->operands[0], *out = options->operands[1];
-    /* An input that is missing may have been meant as a model. */
+    /* If OUT suits a model, IN may be a broken one, and its own fault says more. */
     if (!refuse_model_options(options, in, error) ||
-        (g_file_test(in, G_FILE_TEST_EXISTS) && !ow_tensor_can_save(out, error)))
+        (!ow_model_can_save(out, NULL) && !ow_tensor_can_save(out, error)))
         return false;
     g_autoptr(OwTensor) tensor =
         options->edges ? read_edges(options, error) : ow_tensor_new_from_file(in, error);
