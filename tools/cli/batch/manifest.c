@@ -1,6 +1,7 @@
 /* Reading a manifest. A model's keys are the options that `sparsify` takes, from their table. */
 #include "manifest.h"
 
+#include <math.h>
 #include <string.h>
 
 static void setting_free(void *data)
@@ -140,7 +141,11 @@ static bool read_scalar(const Option *option, json_object *value, const char *pr
             g_strdup_printf("a string, as in --%s %s", option->name, option->value);
         return refuse_value(value, numeric ? "a number" : wanted, place, faults);
     }
-    g_autofree char *text = g_strconcat(prefix, json_object_get_string(value), NULL);
+    /* Some programs write every number with a point. */
+    const double number = json_object_get_double(value);
+    g_autofree char *text = option->kind == COUNT && number == floor(number)
+                                ? g_strdup_printf("%.0f", number)
+                                : g_strconcat(prefix, json_object_get_string(value), NULL);
     g_strv_builder_add(texts, text);
     return true;
 }

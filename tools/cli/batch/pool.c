@@ -225,7 +225,7 @@ static void show_bar(const Pool *pool)
 {
     char bar[BAR_WIDTH + 1] = "";
     for (size_t i = 0; i < BAR_WIDTH; i++)
-        bar[i] = i < BAR_WIDTH * pool->finished / pool->total ? '#' : '.';
+        bar[i] = i < BAR_WIDTH * pool->finished / pool->total ? '#' : '-';
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s [%s] %zu/%zu", pool->options->activity, bar, pool->finished,
                     pool->total);
@@ -234,10 +234,18 @@ static void show_bar(const Pool *pool)
     show_progress(line->str);
 }
 
+/* The pipes leave half of the descriptors to each worker, which inherits them. */
+static size_t count_slots(size_t processes, size_t jobs)
+{
+    const long descriptors = sysconf(_SC_OPEN_MAX);
+    const size_t most = descriptors > 0 ? (size_t)MAX(descriptors / (2L * N_PIPES), 1) : processes;
+    return MIN(MIN(processes, jobs), most);
+}
+
 void pool_run(const PoolOptions *options, const GPtrArray *jobs, const Folder *folder)
 {
     Pool pool = {options, folder, .total = jobs->len};
-    const size_t count = MIN(options->processes, jobs->len);
+    const size_t count = count_slots(options->processes, jobs->len);
     g_autofree Slot *slots = g_new0(Slot, count);
     g_autofree struct pollfd *pipes = g_new(struct pollfd, count * N_PIPES);
     for (size_t i = 0; i < count; i++) {

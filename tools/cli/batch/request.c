@@ -2,6 +2,7 @@
 #include "request.h"
 
 #include "inputs.h"
+#include "probe.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -56,7 +57,9 @@ static bool read_models(Request *request, const Options *options, GError **error
     request->output_path = g_strdup(options->output_dir);
     for (char **operand = options->operands; *operand; operand++) {
         if (options->operands[1] && is_manifest(*operand))
-            return fail(error, STATUS_USAGE, "%s: a manifest has to be the only operand", *operand);
+            return fail(error, STATUS_USAGE,
+                        "%s: this is no model, and a manifest has to be the only operand",
+                        *operand);
         manifest_add_entry(request->manifest, *operand, NULL);
     }
     return true;
@@ -71,10 +74,13 @@ static char *start_at(const char *folder, const char *path)
 
 static bool read_manifest(Request *request, const char *path, GPtrArray *faults, GError **error)
 {
-    g_autoptr(GMappedFile) file =
-        access(path, R_OK) == 0 ? g_mapped_file_new(path, FALSE, NULL) : NULL;
-    if (!file)
+    if (access(path, R_OK) != 0)
         return fail(error, STATUS_FAILED, "%s: cannot read: %s", path, g_strerror(errno));
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return fail(error, STATUS_FAILED, "%s: a manifest has to be a regular file", path);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    if (!file)
+        return false;
     request->manifest =
         manifest_parse(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), faults);
     return true;
@@ -109,6 +115,7 @@ bool request_read(Request *request, const Options *options, GError **error)
     if (!report_faults(usage, NULL, STATUS_USAGE, error) ||
         (manifest && !enter_folder_of(request, manifest, faults, error)))
         return false;
+    probe_manifest(request->manifest, faults);
     request->plan = plan_new(request->manifest, request->output_path, faults);
     if (!report_faults(faults, manifest, STATUS_FAILED, error))
         return false;

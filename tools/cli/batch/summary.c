@@ -80,6 +80,13 @@ char *summary_make_name(const Summary *summary)
     return g_strdup_printf("summary-%u-of-%u.json", summary->shard.index, summary->shard.count);
 }
 
+void summary_remove(const Summary *summary, const Folder *folder)
+{
+    g_autofree char *name = summary_make_name(summary);
+    g_autofree char *path = g_build_filename(folder->path, name, NULL);
+    unlink(path);
+}
+
 bool summary_save(const Summary *summary, const Folder *folder, GError **error)
 {
     g_autofree char *json_name = summary_make_name(summary);

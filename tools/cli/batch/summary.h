@@ -26,6 +26,7 @@ json_object *summary_count(const Summary *summary);
 
 /* The name of its JSON file. */
 char *summary_make_name(const Summary *summary);
+void summary_remove(const Summary *summary, const Folder *folder);
 /* Writes that file, and for a whole batch summary.csv and index.html. */
 bool summary_save(const Summary *summary, const Folder *folder, GError **error);
 
