@@ -1,0 +1,11 @@
+add_library(batch_plugin MODULE batch/plugin.c)
+target_include_directories(batch_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+add_library(batch_mishap MODULE batch/mishap.c)
+set_target_properties(batch_mishap PROPERTIES C_VISIBILITY_PRESET default)
+foreach(module IN ITEMS batch_plugin batch_mishap)
+    target_compile_definitions(${module} PRIVATE _GNU_SOURCE)
+    # They misbehave on purpose, and one is loaded before any sanitizer has started.
+    target_compile_options(${module} PRIVATE -fno-sanitize=all)
+    target_link_options(${module} PRIVATE -fno-sanitize=all)
+endforeach()
+add_dependencies(batch_test openwork batch_plugin batch_mishap)
