@@ -240,6 +240,26 @@ OW_API char *ow_runner_describe_profile(const OwRunner *runner);
 OW_API bool ow_model_generate_inputs(const OwModel *model, const OwProgram *program, int64_t size,
                                      OwTensor **sample, OwError **error);
 
+/* Backends */
+
+/* As JSON: the built-in backends, and the plugins that were installed with the library. It loads
+ * none of them. */
+OW_API char *ow_describe_backends(void);
+
+typedef struct OwBackendCheckOptions {
+    uint32_t version;
+    const char *backend;          /* A name or a path, as in OwProgramOptions, */
+    const OwBackend *own_backend; /* or else the caller's own. */
+    const char *only;             /* NULL, or the one operator, layer or rule to try. */
+    OwObserver observer;          /* Gets a pass for each of those. */
+    void *observer_data;
+} OwBackendCheckOptions;
+
+/* Runs seeded random graphs on a backend, in this process, and compares it with `reference`. As
+ * JSON: what took part, and each failure with its case; docs/backends.md gives the keys. Fails if
+ * the backend or its rules do not load, or if it takes part in no case. */
+OW_API char *ow_backend_check(const OwBackendCheckOptions *options, OwError **error);
+
 /* Sparsifying */
 
 /* What one sparsification did and why. It holds the model from before and after. */

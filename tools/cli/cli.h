@@ -41,6 +41,7 @@ typedef enum Takes {
     FOR_RULES_CHECK = 1 << 14,
     FOR_BATCH = 1 << 20,
     FOR_EACH_MODEL = 1 << 21, /* Of a batch. */
+    FOR_BACKENDS_CHECK = 1 << 22,
 } Takes;
 
 /* Lists are NULL or NULL-ended, and a number that was not given is negative. */
@@ -51,7 +52,7 @@ typedef struct Options {
     char *weights, *signature;
     char **arguments, **argument_list;
     char **inputs, **expected;
-    char *samples, *backend, *output, *output_dir, *report, *rule;
+    char *samples, *backend, *output, *output_dir, *report, *rule, *only;
     double min_sparsity, rtol, atol, seconds, timeout;
     int64_t threads, max_memory, nodes;
     gboolean json, trace, strict, no_densify, dense_outputs, dense, dense_weights;
@@ -86,7 +87,7 @@ typedef struct Command {
 
 extern const Command sparsify_command, batch_command, run_command, bench_command, explain_command,
     inspect_command, convert_command, rules_list_command, rules_lint_command, rules_check_command,
-    rules_apply_command;
+    rules_apply_command, backends_list_command, backends_check_command;
 
 /* `argv[0]` is the last word of the command's name. For --help, prints that and exits. */
 bool options_parse(Options *options, const Command *command, char **argv, GError **error);
@@ -131,6 +132,8 @@ void show_cause(json_object *row);
 void show_generated(json_object *result);
 void show_unknown_operators(json_object *result);
 void show_written(json_object *result);
+/* The lines of `text`, in a column beside `heading`. */
+void show_indented(const char *heading, const char *text);
 
 /* print.c. All of it escapes what a terminal would act on. */
 

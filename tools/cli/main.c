@@ -8,9 +8,10 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &sparsify_command,   &batch_command,       &run_command,         &bench_command,
-    &explain_command,    &inspect_command,     &convert_command,     &rules_list_command,
-    &rules_lint_command, &rules_check_command, &rules_apply_command,
+    &sparsify_command,       &batch_command,       &run_command,         &bench_command,
+    &explain_command,        &inspect_command,     &convert_command,     &rules_list_command,
+    &rules_lint_command,     &rules_check_command, &rules_apply_command, &backends_list_command,
+    &backends_check_command,
 };
 
 static bool is_help(const char *word)

@@ -29,7 +29,8 @@ static const Option table[] = {
     {FOR_CONVERT, FLAG, "edges", AT(edges), NULL, "Read an edge list: an adjacency, or for .npy an edge index"},
     {FOR_CONVERT, FLAG, "undirected", AT(undirected), NULL, "With --edges: each edge once in both directions"},
     {FOR_CONVERT, COUNT, "nodes", AT(nodes), "N", "With --edges: the number of nodes"},
-    {FOR_RULES_CHECK, FLAG, "allow-unchecked", AT(allow_unchecked), NULL, "Accept rules that cannot be exercised"},
+    {FOR_BACKENDS_CHECK, TEXT, "only", AT(only), "NAME", "Try one operator, layer or rule"},
+    {FOR_RULES_CHECK | FOR_BACKENDS_CHECK, FLAG, "allow-unchecked", AT(allow_unchecked), NULL, "Accept what cannot be exercised"},
     {TAKES_SAVING, FLAG, "dense-weights", AT(dense_weights), NULL, "In .onnx, use no sparse initializers"},
 
     {FOR_SPARSIFY, FRACTION, "prune", AT(prune), "F", "First set this share of each weight to 0, which changes the answers"},

@@ -121,13 +121,6 @@ static Status run_check(const Options *options, json_object *result, GError **er
                                                                             : STATUS_DONE;
 }
 
-static void show_indented(const char *heading, const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (size_t i = 0; lines[i] && *lines[i]; i++)
-        say("  %-10s%s\n", i ? "" : heading, lines[i]);
-}
-
 static void show_values(const char *heading, json_object *example, const char *key)
 {
     for (size_t i = 0; i < get_length(example, key); i++) {

@@ -81,3 +81,10 @@ void show_written(json_object *result)
         say("Wrote %s (%s).\n", get_text(result, "output"),
             format_bytes(get_number(result, "output_bytes")).text);
 }
+
+void show_indented(const char *heading, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (size_t i = 0; lines[i] && *lines[i]; i++)
+        say("  %-10s%s\n", i ? "" : heading, lines[i]);
+}
