@@ -7,6 +7,7 @@
 #include <zip.h>
 
 #define RUN_THIS "Run this Python program, and give openwork the .onnx file that it writes:\n\n"
+#define TRUST "# Runs code from the file, so you must trust it."
 #define ANY_SIZE "dict.fromkeys(range(x.dim()), torch.export.Dim.AUTO)"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
@@ -42,7 +43,13 @@ static char *quote_output(const char *path)
 
 /* PyTorch */
 
-typedef enum Archive { NOT_PYTORCH, CHECKPOINT, TORCHSCRIPT, EXPORTED_PROGRAM } Archive;
+typedef enum Archive {
+    NOT_PYTORCH,
+    CHECKPOINT,
+    OLD_CHECKPOINT,
+    TORCHSCRIPT,
+    EXPORTED_PROGRAM
+} Archive;
 
 static Archive identify_zip(const void *data, size_t size)
 {
@@ -74,7 +81,7 @@ static Archive identify_archive(GBytes *bytes)
     if (size < FIRST_PICKLE)
         return NOT_PYTORCH;
     if (data[0] == '\x80' && memmem(data, FIRST_PICKLE, number, sizeof number - 1))
-        return CHECKPOINT;
+        return OLD_CHECKPOINT;
     return memcmp(data, "PK\3\4", 4) == 0 ? identify_zip(data, size) : NOT_PYTORCH;
 }
 
@@ -85,32 +92,25 @@ static char *write_pytorch_recipe(Archive kind, const char *path)
         return g_strdup_printf(
             "this is a program of torch.export, which openwork does not read. " RUN_THIS
             "import torch\n\n"
-            "program = torch.export.load(%s)  # Only for a file that you trust.\n"
+            "program = torch.export.load(%s)  " TRUST "\n"
             "torch.onnx.export(program, f=%s)",
             input, output);
     if (kind == TORCHSCRIPT)
-        return g_strdup_printf(
-            "this is a TorchScript archive, which openwork does not read. " RUN_THIS
-            "import torch\n"
-            "from my_model import inputs  # Yours: a tuple of example tensors.\n\n"
-            "model = torch.jit.load(%s, map_location='cpu')  # Only for a file that you trust.\n"
-            "axes = {f'input{i}': list(range(x.dim())) for i, x in enumerate(inputs)}\n"
-            "torch.onnx.export(model.eval(), inputs, %s, input_names=list(axes), "
-            "dynamic_axes=axes, dynamo=False)",
-            input, output);
+        return g_strdup("this is a TorchScript archive, which openwork does not read; export the "
+                        "module that it was made from with torch.onnx.export");
     return g_strdup_printf(
         "this is a PyTorch checkpoint: a pickle, which openwork never runs, with weights but no "
         "graph. " RUN_THIS "import torch\n"
         "from my_model import model, inputs  # Yours: the module, and a tuple of example tensors.\n"
         "\n"
-        "state = torch.load(%s, map_location='cpu', weights_only=True)\n"
+        "state = torch.load(%s, map_location='cpu', weights_only=%s\n"
         "for key in 'state_dict', 'model_state_dict', 'model':\n"
         "    state = state.get(key, state)\n"
         "\n"
         "model.load_state_dict(state)\n"
         "sizes = [" ANY_SIZE " for x in inputs]\n"
         "torch.onnx.export(model.eval(), inputs, %s, dynamic_shapes=sizes)",
-        input, output);
+        input, kind == CHECKPOINT ? "True)" : "False)  " TRUST, output);
 }
 
 /* Hugging Face */
@@ -175,9 +175,10 @@ static char *write_transformers_recipe(const char *folder, const char *subject)
     return g_strdup_printf(
         "this is %s, with weights but no graph. " RUN_THIS "import torch, transformers\n\n"
         "folder = %s\n"
-        "names = transformers.AutoConfig.from_pretrained(folder).architectures or ['AutoModel']\n"
-        "model = getattr(transformers, names[0]).from_pretrained(folder, dtype=torch.float32)\n"
-        "model.config.use_cache = False\n"
+        "config = transformers.AutoConfig.from_pretrained(folder, attn_implementation='eager')\n"
+        "config.use_cache = False\n"
+        "kind = getattr(transformers, (config.architectures or ['AutoModel'])[0])\n"
+        "model = kind.from_pretrained(folder, config=config, dtype=torch.float32)\n"
         "inputs = {  # Change these if the model takes others.\n"
         "    %s,\n"
         "}\n"

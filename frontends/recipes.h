@@ -6,8 +6,8 @@
 
 G_BEGIN_DECLS
 
-/* If `source` is one of those, a message that ends in a blank line and a Python program that
- * exports it; else NULL. Nothing is unpickled. */
+/* If `source` is one of those, a message that says what to do, as a rule by ending in a Python
+ * program that exports it; else NULL. Nothing is unpickled. */
 char *ow_make_export_recipe(const OwSource *source);
 
 G_END_DECLS
