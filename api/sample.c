@@ -4,6 +4,7 @@
 #include "frontends/tensors/tensors.h"
 #include "ir/sparse.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Converts one element, and says whether it fitted. */
@@ -23,6 +24,16 @@ static bool convert_element(const OwView *from, int64_t i, OwDtype dtype, void *
     return stored == number && (number < beyond || !ow_dtype_is_float(source));
 }
 
+/* The usual case, since NumPy and SciPy default to f64. Returns how many elements it converted,
+ * and leaves the first that is not finite as f32, and those after it. */
+static int64_t narrow_doubles(const double *from, int64_t count, float *to)
+{
+    int64_t i = 0;
+    for (; i < count && fabs(from[i]) <= (double)FLT_MAX; i++)
+        to[i] = (float)from[i];
+    return i;
+}
+
 static OwTensor *convert_elements(OwTensor *tensor, OwDtype dtype, OwError **error)
 {
     OwView view = tensor->view;
@@ -34,7 +45,9 @@ static OwTensor *convert_elements(OwTensor *tensor, OwDtype dtype, OwError **err
     view.type.dtype = dtype;
     view.type.fill = ow_dtype_round(dtype, view.type.fill);
     view.data = (void *)g_bytes_get_data(buffer, NULL);
-    for (int64_t i = 0; i < view.count; i++) {
+    const bool narrows = tensor->view.type.dtype == OW_F64 && dtype == OW_F32;
+    const int64_t done = narrows ? narrow_doubles(tensor->view.data, view.count, view.data) : 0;
+    for (int64_t i = done; i < view.count; i++) {
         if (convert_element(&tensor->view, i, dtype, view.data))
             continue;
         g_autoptr(GString) number = g_string_new(NULL);
