@@ -1,7 +1,13 @@
 # The native parts of the Python package. scikit-build-core builds the target openwork_python and
 # installs the component "python"; see pyproject.toml.
 
-if(NOT SKBUILD)
+if(SKBUILD)
+    find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+elseif(OPENWORK_TESTS)
+    # Only so that the compiler's warnings and the linters reach the extension.
+    find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+endif()
+if(NOT TARGET Python::Module)
     return()
 endif()
 
@@ -14,5 +20,17 @@ if(OPENWORK_WHEEL_STATIC_GLIB)
     endforeach()
 endif()
 
-add_custom_target(openwork_python DEPENDS openwork)
-install(TARGETS openwork DESTINATION openwork/bin COMPONENT python)
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(openwork_python MODULE ${sources})
+set_target_properties(openwork_python PROPERTIES OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so)
+target_compile_definitions(openwork_python PRIVATE Py_LIMITED_API=0x030b0000)
+target_compile_options(openwork_python PRIVATE ${OW_WARNINGS})
+target_link_libraries(openwork_python PRIVATE openwork_static PkgConfig::OW_GLIB Python::Module)
+# The process may hold another GLib, or another openwork.
+target_link_options(openwork_python PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+    add_dependencies(openwork_python openwork)
+    install(TARGETS openwork_python DESTINATION openwork COMPONENT python)
+    install(TARGETS openwork DESTINATION openwork/bin COMPONENT python)
+endif()
