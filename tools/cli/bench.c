@@ -79,6 +79,13 @@ static bool add_profile(Session *session, double seconds, json_object *result, G
     return true;
 }
 
+/* The default is the first that is listed, which depends on how the library was built. */
+static void set_backend(json_object *result, const char *chosen)
+{
+    g_autoptr(json_object) all = take_json(ow_describe_backends());
+    set_text(result, "backend", chosen ? chosen : get_text(get_item(all, "backends", 0), "name"));
+}
+
 static Status run(const Options *options, json_object *result, GError **error)
 {
     g_auto(Session) session = {0};
@@ -101,7 +108,7 @@ static Status run(const Options *options, json_object *result, GError **error)
     set_number(result, "load_ms", session.load_ms);
     set_number(result, "peak_rss_mb", peak_rss_mb());
     set_number(result, "threads", (double)ow_program_count_threads(session.program));
-    set_text(result, "backend", options->backend ? options->backend : "cpu");
+    set_backend(result, options->backend);
     set_text(result, "isa", ow_get_isa());
     if (options->profile && !add_profile(&session, seconds / 2, result, error))
         return STATUS_FAILED;
