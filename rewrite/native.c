@@ -131,11 +131,30 @@ static size_t position_of(const OwRewrite *rewrite, const OwNode *node)
     return rewrite->position ? rewrite->position(node, rewrite->position_data) : 0;
 }
 
+/* Most rules read only what stands just before their node. Finding it there spares a search that
+ * positions cannot cut short: all that one chain of rewrites makes has the same. */
+static bool is_just_before(const OwNode *earlier, const OwNode *node)
+{
+    enum { MOST_SEARCHED = 64 };
+    g_autoptr(GPtrArray) queue = g_ptr_array_new();
+    ow_node_push_dependencies(node, queue);
+    for (guint i = 0; i < queue->len; i++) {
+        if (queue->pdata[i] == earlier)
+            return true;
+        if (queue->len < MOST_SEARCHED)
+            ow_node_push_dependencies(queue->pdata[i], queue);
+    }
+    return false;
+}
+
 bool ow_rewrite_leads_to(const OwRewrite *rewrite, const OwValue *value)
 {
     if (!value->producer || value->id >= rewrite->first_value)
         return false;
     const size_t earliest = position_of(rewrite, rewrite->node);
+    if (position_of(rewrite, value->producer) < earliest ||
+        is_just_before(value->producer, rewrite->node))
+        return false;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_ptr_array_add(stack, value->producer);
