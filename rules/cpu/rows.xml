@@ -27,12 +27,21 @@
     <emit>cpu.MatMul(a, b, bias, transB=1, **rest)</emit>
   </rule>
 
+  <function name="spmm(s, x)">
+    cpu.SpMM(s if format(s) == "csr" else sparse.Convert(s, format="csr"), x, activation=0)
+  </function>
+
   <rule name="rows-spmm" priority="-12" doc="Multiplies by a run-time sparse matrix, row by row.">
-    <match>sparse.MatMul(s: sparse&lt;f32>, x: &lt;f32>)</match>
-    <where>rank(s) > 1 and not is_sparse(x)</where>
-    <emit>
-      cpu.SpMM(s if format(s) == "csr" else sparse.Convert(s, format="csr"), x, activation=0)
-    </emit>
+    <match>sparse.MatMul(s: sparse&lt;f32>, x: dense&lt;f32>)</match>
+    <where>rank(s) > 1</where>
+    <emit>spmm(s, x)</emit>
+  </rule>
+
+  <!-- `sparse` matches a ToDense too, so only the other operand tells which side is sparse. -->
+  <rule name="rows-spmm-densified" priority="-12" doc="The same, if the dense side was sparse.">
+    <match>sparse.MatMul(s: sparse&lt;f32>, x = sparse.ToDense(t))</match>
+    <where>rank(s) > 1 and dtype(t) == f32</where>
+    <emit>spmm(s, x)</emit>
   </rule>
 
   <rule name="rows-spmm-right" priority="-13"
