@@ -50,16 +50,35 @@ PyObject *handle_take(HandleKind kind, void *object, PyObject *parent)
     return handle;
 }
 
-#define DEFINE_CONVERTER(name, Type, kind)                                                         \
-    int name(PyObject *handle, void *object)                                                       \
-    {                                                                                              \
-        return (*(Type **)object = PyCapsule_GetPointer(handle, handle_names[kind])) != NULL;      \
-    }
-DEFINE_CONVERTER(to_rules, OwRuleSet, RULES)
-DEFINE_CONVERTER(to_model, OwModel, MODEL)
-DEFINE_CONVERTER(to_report, OwReport, REPORT)
-DEFINE_CONVERTER(to_program, OwProgram, PROGRAM)
-DEFINE_CONVERTER(to_runner, OwRunner, RUNNER)
+static void *get_object(PyObject *handle, HandleKind kind)
+{
+    return PyCapsule_GetPointer(handle, handle_names[kind]);
+}
+
+int to_rules(PyObject *handle, void *rules)
+{
+    return (*(OwRuleSet **)rules = get_object(handle, RULES)) != NULL;
+}
+
+int to_model(PyObject *handle, void *model)
+{
+    return (*(OwModel **)model = get_object(handle, MODEL)) != NULL;
+}
+
+int to_report(PyObject *handle, void *report)
+{
+    return (*(OwReport **)report = get_object(handle, REPORT)) != NULL;
+}
+
+int to_program(PyObject *handle, void *program)
+{
+    return (*(OwProgram **)program = get_object(handle, PROGRAM)) != NULL;
+}
+
+int to_runner(PyObject *handle, void *runner)
+{
+    return (*(OwRunner **)runner = get_object(handle, RUNNER)) != NULL;
+}
 
 static char *copy_text(PyObject *object)
 {

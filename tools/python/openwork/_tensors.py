@@ -240,7 +240,7 @@ def wrap_outputs(outputs: "list[_native.Output]", inputs: list[Any]) -> tuple[An
 def _to_numpy(parts: Parts, inputs: list[Any]) -> Any:
     data = parts.data
     if parts.dtype == BF16:
-        data = np.asarray(data.astype(np.uint32) << 16).view(np.float32)
+        data = np.asarray(data.astype(np.uint32) << np.uint32(16)).view(np.float32)
     if parts.indices is None:
         return data
     try:
