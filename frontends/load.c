@@ -72,7 +72,7 @@ static bool apply_import_rules(OwModel *model, const OwLoadOptions *options, OwR
 bool ow_load_import_own(OwModel *model, const OwLoadOptions *options, OwRuleSet *rules,
                         OwError **error)
 {
-    return ow_model_declare_ops(model, rules, error) && ow_model_infer(model, error) &&
+    return ow_model_declare_ops(model, rules, error) && ow_model_verify(model, error) &&
            (!has_users_import_rule(rules) || apply_import_rules(model, options, rules, error));
 }
 
@@ -80,7 +80,7 @@ static bool import(const Load *load, OwModel *model, OwError **error)
 {
     if (!load->frontend->imports)
         return ow_load_import_own(model, load->options, load->rules, error);
-    return ow_model_infer(model, error) &&
+    return ow_model_verify(model, error) &&
            apply_import_rules(model, load->options, load->rules, error);
 }
 

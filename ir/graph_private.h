@@ -44,4 +44,8 @@ static inline void ow_node_journal(OwNode *node)
         g_ptr_array_add(model->journal, node);
 }
 
+/* Whether a node has the nested graphs that its operator needs, with the right counts of arguments
+ * and results. The error does not name the node. */
+bool ow_node_check_graphs(const OwNode *node, OwError **error);
+
 #endif

@@ -147,17 +147,8 @@ static bool fail_join(const OwNode *node, const char *what, size_t index, const 
 
 static bool infer_if(const OwNode *node, OwFact *out, OwError **error)
 {
-    if (node->n_graphs != 2)
-        return ow_fail(error, OW_ERROR_MODEL, "needs two branches");
-    for (size_t i = 0; i < node->n_graphs; i++) {
-        const OwGraph *branch = node->graphs[i];
-        if (branch->arguments->len > 0 || branch->results->n_in != node->n_out)
-            return ow_fail(error, OW_ERROR_MODEL,
-                           "each branch needs no arguments and the node's %zu results",
-                           node->n_out);
-        if (!infer_graph(branch, error))
-            return false;
-    }
+    if (!infer_graph(node->graphs[0], error) || !infer_graph(node->graphs[1], error))
+        return false;
     for (size_t i = 0; i < node->n_out; i++) {
         const OwType *first = &node->graphs[0]->results->in[i]->fact.type;
         const OwType *second = &node->graphs[1]->results->in[i]->fact.type;
@@ -250,17 +241,8 @@ static bool infer_body(const OwNode *node, OwError **error)
 
 static bool infer_loop(const OwNode *node, OwFact *out, OwError **error)
 {
-    const size_t n_carried = MAX(node->n_in, 2) - 2;
-    const OwGraph *body = node->n_graphs == 1 ? node->graphs[0] : NULL;
-    if (!body || node->n_out < n_carried || body->arguments->len != n_carried + 2 ||
-        body->results->n_in != node->n_out + 1)
-        return ow_fail(error, OW_ERROR_MODEL,
-                       "needs a body of %zu arguments and %zu results, and a result of its own "
-                       "for each carried value",
-                       n_carried + 2, node->n_out + 1);
-    for (size_t i = 0; i < n_carried; i++)
-        if (!node->in[i + 2])
-            return ow_fail(error, OW_ERROR_MODEL, "lacks its carried value %zu", i + 1);
+    const OwGraph *body = node->graphs[0];
+    const size_t n_carried = body->arguments->len - 2;
     if (!infer_body(node, error))
         return false;
     for (size_t i = 0; i < n_carried; i++) {
@@ -282,7 +264,7 @@ static bool infer_loop(const OwNode *node, OwFact *out, OwError **error)
 
 static bool infer_results(const OwNode *node, OwFact *out, OwError **error)
 {
-    if (!infer_plain(node, out, error))
+    if (!infer_plain(node, out, error) || !ow_node_check_graphs(node, error))
         return false;
     if (node->op->id == OW_OP_IF)
         return infer_if(node, out, error);
