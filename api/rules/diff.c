@@ -133,7 +133,7 @@ char *ow_model_diff(const OwModel *before, const OwModel *after)
     g_auto(GStrv) old_lines = list_lines(before);
     g_auto(GStrv) new_lines = list_lines(after);
     g_autoptr(GArray) merged = merge_lines(old_lines, new_lines);
-    const Line *lines = &g_array_index(merged, Line, 0);
+    const Line *lines = (const Line *)merged->data;
     GString *out = g_string_new(NULL);
     for (size_t first = 0; first < merged->len; first++) {
         if (lines[first].sign == ' ')

@@ -217,9 +217,9 @@ static void set_attr(OwAttrs *attrs, const char *name, const MsItem *item)
     else if (item->kind == MS_NUMBER)
         ow_attrs_set_float(attrs, name, item->number);
     else if (item->kind == MS_TUPLE && whole)
-        ow_attrs_set_ints(attrs, name, &g_array_index(ints, int64_t, 0), ints->len);
+        ow_attrs_set_ints(attrs, name, (const int64_t *)ints->data, ints->len);
     else if (item->kind == MS_TUPLE)
-        ow_attrs_set_floats(attrs, name, &g_array_index(floats, double, 0), floats->len);
+        ow_attrs_set_floats(attrs, name, (const double *)floats->data, floats->len);
 }
 
 /* The new encoding calls it "shape", and the old one gives it no name but that form. */

@@ -103,8 +103,8 @@ static OwOutcome lower_reshape(OwRewrite *rewrite, void *data G_GNUC_UNUSED, OwE
         return OW_FAILED;
     }
     ow_rewrite_bind_value(rewrite, "x", node->in[0]);
-    ow_rewrite_bind_ints(rewrite, "sizes", &g_array_index(sizes, OwDim, 0), sizes->len);
-    ow_rewrite_bind_ints(rewrite, "divisors", &g_array_index(divisors, OwDim, 0), divisors->len);
+    ow_rewrite_bind_ints(rewrite, "sizes", (const OwDim *)sizes->data, sizes->len);
+    ow_rewrite_bind_ints(rewrite, "divisors", (const OwDim *)divisors->data, divisors->len);
     return ow_rewrite_finish(rewrite,
                              "Reshape(x, sizes if max(divisors) == 1 else Div(sizes, divisors), "
                              "allowzero=not any([proved(n == -1) for n in sizes]))",

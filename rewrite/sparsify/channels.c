@@ -406,8 +406,7 @@ static bool finish_conv(OwRewrite *rewrite, const Chain *chain, OwValue *x, OwEr
 
 static bool build_chain(OwRewrite *rewrite, const Chain *chain, OwError **error)
 {
-    ow_rewrite_bind_ints(rewrite, "kept", &g_array_index(chain->kept, int64_t, 0),
-                         chain->kept->len);
+    ow_rewrite_bind_ints(rewrite, "kept", (const int64_t *)chain->kept->data, chain->kept->len);
     OwValue *x = build_first(rewrite, chain->first, error);
     for (size_t i = chain->n_links; x && i-- > 0;)
         x = build_link(rewrite, chain, chain->links[i], x, error);
