@@ -46,7 +46,7 @@ bool ow_model_import(OwModel *model, OwListener *listener, OwError **error);
 
 static inline OwValue *ow_model_input(const OwModel *model, size_t index)
 {
-    return g_ptr_array_index(model->graph->arguments, index);
+    return (OwValue *)g_ptr_array_index(model->graph->arguments, index);
 }
 
 /* Like ow_model_find_input, and says how a constant of that name can become an input. */

@@ -1,12 +1,13 @@
 # Builds each folder as a layer that can include only the layers declared before it.
 
 set(OW_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2
-    -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wdouble-promotion
+    -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef -Wwrite-strings
+    $<$<C_COMPILER_ID:GNU>:-Wdouble-promotion> # Clang warns of it for NAN and INFINITY too.
     -Wimplicit-fallthrough $<$<BOOL:${OPENWORK_WERROR}>:-Werror>)
 
 if(OPENWORK_SANITIZE)
     add_compile_options(-fsanitize=${OPENWORK_SANITIZE} -fno-sanitize-recover=all
-                        -fno-omit-frame-pointer -g1 -O1)
+                        -fno-omit-frame-pointer -g1 $<$<COMPILE_LANGUAGE:C>:-O1>)
     add_link_options(-fsanitize=${OPENWORK_SANITIZE})
 endif()
 

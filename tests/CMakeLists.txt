@@ -12,6 +12,10 @@ target_include_directories(ow_test_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(ow_test_base INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                        $<$<BOOL:${OPENWORK_WERROR}>:-Werror>)
 target_link_libraries(ow_test_base INTERFACE ow_internal GTest::gmock GTest::gtest_main)
+# The tests' own code builds much faster without checks. ThreadSanitizer must see all of a program.
+if(OPENWORK_SANITIZE MATCHES "address")
+    target_compile_options(ow_test_base INTERFACE -fno-sanitize=all -g0)
+endif()
 
 # Only paths.cpp knows where the tree lies, so the other objects can be cached across checkouts.
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)

@@ -1,0 +1,71 @@
+#include "fuzz/harvest.hpp"
+
+#include <sstream>
+
+namespace
+{
+
+// Each stretch of `text` from `open` through the next `close`.
+std::vector<std::string> stretches(const std::string &text, const std::string &open,
+                                   const std::string &close)
+{
+    std::vector<std::string> found;
+    for (size_t start = text.find(open), end = 0;
+         start != text.npos && (end = text.find(close, start + open.size())) != text.npos;
+         start = text.find(open, end))
+        found.push_back(text.substr(start, end + close.size() - start));
+    return found;
+}
+
+// The length of a graph, which ends at the first brace that closes all brackets.
+size_t measure_graph(std::string_view text)
+{
+    int depth = 0;
+    for (size_t i = 0; i < text.size(); i++) {
+        depth += (text[i] == '(' || text[i] == '{') - (text[i] == ')' || text[i] == '}');
+        if (depth == 0 && text[i] == '}')
+            return i + 1;
+    }
+    return text.size();
+}
+
+} // namespace
+
+std::vector<std::string> harvest_graphs(const std::string &text)
+{
+    std::vector<std::string> graphs;
+    std::istringstream lines(text);
+    size_t offset = 0;
+    for (std::string line; std::getline(lines, line); offset += line.size() + 1) {
+        const size_t arrow = line.find(") => ");
+        if (line.starts_with("graph"))
+            graphs.push_back(
+                text.substr(offset, measure_graph(std::string_view(text).substr(offset))));
+        else if (arrow != line.npos && !line.starts_with('#'))
+            graphs.push_back("graph() { return " + line.substr(0, arrow + 1) + " }");
+    }
+    return graphs;
+}
+
+std::vector<std::string> harvest_rules(const std::string &text)
+{
+    const std::vector<std::string> roots = stretches(text, "<rules", ">");
+    if (roots.empty())
+        return {};
+    std::vector<std::string> definitions = stretches(text, "<operator ", "</operator>");
+    for (const std::string &function : stretches(text, "<function ", "</function>"))
+        definitions.push_back(function);
+
+    std::vector<std::string> files;
+    for (std::string body : stretches(text, "<rule ", "</rule>")) {
+        // A function names only those before it.
+        for (auto each = definitions.rbegin(); each != definitions.rend(); ++each) {
+            const size_t start = each->find('"') + 1;
+            const std::string name = each->substr(start, each->find_first_of("(\"", start) - start);
+            if (body.find(name + "(") != body.npos)
+                body.insert(0, *each + "\n");
+        }
+        files.push_back(roots[0] + "\n" + body + "\n</rules>\n");
+    }
+    return files;
+}
