@@ -120,8 +120,8 @@ OW_API const OwNode *ow_builder_add_node(OwBuilder *builder, const char *op,
                                          const OwValue *const *inputs, size_t n_inputs,
                                          const OwNodeOptions *options);
 
-/* Adds an output to the present graph. The model's need distinct names, and a nested graph's none.
- */
+/* Adds an output to the present graph. The model's outputs need distinct names; a nested graph's
+ * need none, and are made dense. */
 OW_API void ow_builder_add_output(OwBuilder *builder, const char *name, const OwValue *value);
 
 /* Makes a new graph, nested in the present one, the present one. */
@@ -145,7 +145,8 @@ OW_API bool ow_rule_set_add_operator(OwRuleSet *rules, const OwOperator *op, voi
 /* A rule in C. To rewrite `node`, it sets outputs[i], which starts NULL, to what replaces result i:
  * a value of the same type, or its sparse form, that it found or made with `builder`, and that does
  * not depend on `node`. To decline, it sets none. Returning false, or an error of the builder,
- * fails the call that applies the rule.
+ * fails the call that applies the rule; but in a nested graph, which may never run, an
+ * OW_ERROR_MODEL only declines.
  *
  * It must have no other effect, since it is also called for trials. What it is given, finds or
  * builds lasts until it returns. */

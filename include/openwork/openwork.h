@@ -161,8 +161,8 @@ OW_API bool ow_model_save(const OwModel *model, const char *path, const OwSaveOp
  * changes no file. */
 OW_API bool ow_model_can_save(const char *path, OwError **error);
 
-/* The format that it was loaded from, such as "onnx" or "ow"; or "builder". The string is static.
- */
+/* The format that it was loaded from, such as "onnx" or "ow"; or "builder" for one that was built.
+ * The string is static. */
 OW_API const char *ow_model_get_format(const OwModel *model);
 /* As JSON: its inputs, outputs, weights and operators, and which of those openwork lacks. */
 OW_API char *ow_model_describe(const OwModel *model);

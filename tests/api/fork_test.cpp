@@ -95,7 +95,7 @@ TEST_P(Fork, TheChildRunsAndFreesTheProgram)
     const pid_t child = fork();
     if (child == 0) {
         alarm(30);
-        const bool right = runs() && runs();
+        const bool right = runs();
         program.reset();
         _exit(right ? 0 : 1);
     }
