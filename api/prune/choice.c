@@ -34,6 +34,8 @@ static bool is_layer(const OwNode *node)
 /* Those whose results `node` reads. An argument of a body stems from all inputs of its owner. */
 static void list_sources(const OwNode *node, GPtrArray *sources)
 {
+    for (size_t i = 0; i < node->n_graphs; i++)
+        list_sources(node->graphs[i]->results, sources);
     bool reads_argument[OW_MAX_NESTING + 1] = {false};
     for (const OwNode *reader = node; reader; reader = reader->graph->owner) {
         const bool counts = reader == node || reads_argument[reader->graph->depth + 1];
@@ -45,8 +47,6 @@ static void list_sources(const OwNode *node, GPtrArray *sources)
                 reads_argument[value->graph->depth] = true;
         }
     }
-    for (size_t i = 0; i < node->n_graphs; i++)
-        list_sources(node->graphs[i]->results, sources);
 }
 
 typedef struct Place {
@@ -123,10 +123,12 @@ static char *find_obstacle(const OwWeight *weight)
         return g_strdup("it is quantised or holds integers");
     if (ow_type_count(type) == 0)
         return g_strdup("it is empty");
-    if (!weight->products->len && !is_embedding(weight))
-        return g_strdup_printf("%s reads it, which takes no sparse weight",
-                               ow_value_get_first_reader(weight->value)->op->name);
-    return NULL;
+    if (weight->products->len || is_embedding(weight))
+        return NULL;
+    const OwOp *reader = ow_value_get_first_reader(weight->value)->op;
+    if (ow_op_is_sparse_product(reader))
+        return g_strdup("it multiplies a sparse value, as an embedding does");
+    return g_strdup_printf("%s reads it, which takes no sparse weight", reader->name);
 }
 
 /* Why it is pruned only if it is named in full. */

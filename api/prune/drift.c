@@ -1,7 +1,6 @@
 /* The drift: each output is taken as vectors along its last axis, which are compared one by one. */
 #include "api/prune/drift.h"
 
-#include "ir/sparse.h"
 #include "runtime/runtime.h"
 
 #include <math.h>
@@ -37,15 +36,21 @@ static double get_mean(const Mean *mean)
 
 static double cosine_of(const Products *products)
 {
-    if (products->both == products->expected && products->both == products->actual)
+    if (isfinite(products->both) && products->both == products->expected &&
+        products->both == products->actual)
         return 1;
     const double cosine = products->both / sqrt(products->expected) / sqrt(products->actual);
     return isfinite(cosine) ? CLAMP(cosine, -1, 1) : 0;
 }
 
-/* Leaves out the elements at which the original is not finite, such as masked logits. */
-static void add_vector(Tally *tally, const OwView *expected, const OwView *actual, int64_t first,
-                       int64_t length)
+static bool is_padding(const OwView *mask, const OwView *output, int64_t element)
+{
+    return mask && ow_mask_hides(mask, element / (output->count / mask->count));
+}
+
+/* Leaves out padding, and where the original is not finite, as masked logits are. */
+static void add_vector(Tally *tally, const OwView *expected, const OwView *actual,
+                       const OwView *mask, int64_t first, int64_t length)
 {
     const OwDtype dtype = expected->type.dtype;
     Products own = {0}, *products = length == 1 ? &tally->singles : &own;
@@ -54,7 +59,7 @@ static void add_vector(Tally *tally, const OwView *expected, const OwView *actua
     for (int64_t i = first; i < first + length; i++) {
         const double e = ow_load_float(dtype, expected->data, i);
         const double a = ow_load_float(dtype, actual->data, i);
-        if (!isfinite(e))
+        if (!isfinite(e) || is_padding(mask, expected, i))
             continue;
         products->both += e * a;
         products->expected += e * e;
@@ -93,11 +98,9 @@ static void add_output(Tally *tally, const OwView *expected, const OwView *actua
     }
     const int64_t length = floats ? vector_length(&expected->type) : 1;
     for (int64_t i = 0; i < expected->count; i += length) {
-        if (mask && ow_mask_hides(mask, i / (expected->count / mask->count)))
-            continue;
         if (floats)
-            add_vector(tally, expected, actual, i, length);
-        else
+            add_vector(tally, expected, actual, mask, i, length);
+        else if (!is_padding(mask, expected, i))
             add_to_mean(&tally->top1, ow_load_int(expected->type.dtype, expected->data, i) ==
                                           ow_load_int(actual->type.dtype, actual->data, i));
     }
@@ -110,26 +113,23 @@ typedef struct Meter {
     Tally *tallies; /* By output. */
 } Meter;
 
-static OwTensor *make_dense(const Meter *meter, OwTensor *tensor, OwError **error)
+static GPtrArray *run(const Meter *meter, OwRunner *runner, const GPtrArray *sample,
+                      OwError **error)
 {
-    return ow_program_check_size(meter->program, &tensor->view.type, error)
-               ? ow_tensor_convert(tensor, OW_DENSE, NULL, error)
-               : NULL;
+    g_autoptr(GPtrArray) outputs = ow_runner_run_sample(runner, meter->model, sample, error);
+    if (!outputs || !ow_tensors_make_dense(outputs, meter->program, error))
+        return NULL;
+    return g_steal_pointer(&outputs);
 }
 
 static bool add_sample(const Meter *meter, const GPtrArray *sample, OwError **error)
 {
-    g_autoptr(GPtrArray) before =
-        ow_runner_run_sample(meter->original, meter->model, sample, error);
-    g_autoptr(GPtrArray) after =
-        before ? ow_runner_run_sample(meter->pruned, meter->model, sample, error) : NULL;
+    g_autoptr(GPtrArray) before = run(meter, meter->original, sample, error);
+    g_autoptr(GPtrArray) after = before ? run(meter, meter->pruned, sample, error) : NULL;
     for (size_t i = 0; after && i < after->len; i++) {
-        g_autoptr(OwTensor) expected = make_dense(meter, before->pdata[i], error);
-        g_autoptr(OwTensor) actual = expected ? make_dense(meter, after->pdata[i], error) : NULL;
-        if (!actual)
-            return false;
-        add_output(&meter->tallies[i], &expected->view, &actual->view,
-                   ow_sample_find_mask(meter->model, sample, &expected->view.type));
+        const OwView *expected = &ow_tensor_array_items(before)[i]->view;
+        add_output(&meter->tallies[i], expected, &ow_tensor_array_items(after)[i]->view,
+                   ow_sample_find_mask(meter->model, sample, &expected->type));
     }
     return after != NULL;
 }

@@ -1,5 +1,6 @@
 /* ow_model_prune: choosing the weights, pruning them, measuring the drift, and searching. */
 #include "api/labels.h"
+#include "api/prune/calibrate.h"
 #include "api/prune/choice.h"
 #include "api/prune/drift.h"
 #include "rewrite/rewrite.h"
@@ -90,8 +91,6 @@ static bool pruner_init(Pruner *pruner, const OwModel *model, const OwPruneOptio
         !ow_pattern_parse(&pruner->pattern, options->pattern, error) ||
         !settle_sparsity(options, &pruner->pattern, error))
         return false;
-    if (options->n_calibration)
-        return ow_fail(error, OW_ERROR_UNSUPPORTED, "calibration is not supported");
     pruner->program.version = OW_OPTIONS_VERSION;
     options->program = &pruner->program;
     pruner->listener = (OwListener){options->observer, options->observer_data};
@@ -108,13 +107,13 @@ static bool pruner_init(Pruner *pruner, const OwModel *model, const OwPruneOptio
     return pruner->chosen && ow_prune_samples_init(&pruner->samples, pruner->model, options, error);
 }
 
-static OwTensor *prune_by_magnitude(const Pruner *pruner, const OwWeight *weight, int64_t quota,
-                                    OwError **error)
+static OwTensor *prune_by_magnitude(const OwFit *fit, OwError **error)
 {
+    const OwWeight *weight = fit->weight;
     g_autofree float *matrix = ow_weight_read(weight, error);
     g_autofree bool *kept =
         matrix ? ow_try_alloc(weight->rows * weight->columns, sizeof *kept, error) : NULL;
-    if (!kept || !ow_pattern_choose(&pruner->pattern, weight, matrix, quota, kept, error))
+    if (!kept || !ow_pattern_choose(fit->pattern, weight, matrix, fit->quota, kept, error))
         return NULL;
     return ow_weight_write(weight, kept, NULL, error);
 }
@@ -137,12 +136,38 @@ static void set_constant(OwValue *constant, OwTensor *tensor)
     ow_fact_init_constant(&constant->fact, tensor);
 }
 
+/* `calibrator` may be NULL. Describes the weight in `rows`. */
+static OwTensor *prune_weight(OwCalibrator *calibrator, const OwFit *fit, json_object *rows,
+                              OwError **error)
+{
+    if (!ow_listener_begin_pass(fit->listener, fit->pass, error))
+        return NULL;
+    OwTensor *fitted = NULL;
+    const char *obstacle = NULL;
+    if (calibrator && fit->quota > 0 &&
+        !ow_calibrator_fit(calibrator, fit, &fitted, &obstacle, error)) {
+        g_prefix_error(error, "cannot calibrate '%s': ", fit->weight->label);
+        return NULL;
+    }
+    OwTensor *tensor = fitted ? fitted : prune_by_magnitude(fit, error);
+    if (tensor)
+        describe_weight(rows, fit->weight, tensor, fitted ? "least squares" : "magnitude",
+                        obstacle);
+    return tensor;
+}
+
 static bool prune_weights(const Pruner *pruner, double sparsity, Trial *trial, OwError **error)
 {
-    const GPtrArray *chosen = pruner->chosen;
+    const GPtrArray *chosen = pruner->chosen, *calibration = pruner->samples.calibration;
     g_autofree int64_t *quotas = g_new(int64_t, chosen->len);
     if (!ow_pattern_set_quotas(&pruner->pattern, chosen, sparsity, pruner->options.global, quotas,
                                error))
+        return false;
+    g_autoptr(OwCalibrator) calibrator =
+        calibration->len
+            ? ow_calibrator_new(pruner->model, trial->model, calibration, &pruner->program, error)
+            : NULL;
+    if (calibration->len && !calibrator)
         return false;
     g_autofree OwValue **values = ow_model_index_values(trial->model);
     json_object *rows = ow_json_add_array(trial->description, "weights");
@@ -155,13 +180,11 @@ static bool prune_weights(const Pruner *pruner, double sparsity, Trial *trial, O
         }
         g_autofree char *pass = g_strdup_printf("prune to %d%%: weight %zu of %u",
                                                 (int)lround(100 * sparsity), done + 1, chosen->len);
-        if (!ow_listener_begin_pass(&pruner->listener, pass, error))
-            return false;
-        g_autoptr(OwTensor) tensor = prune_by_magnitude(pruner, weight, quotas[done++], error);
+        const OwFit fit = {weight, &pruner->pattern, quotas[done++], &pruner->listener, pass};
+        g_autoptr(OwTensor) tensor = prune_weight(calibrator, &fit, rows, error);
         if (!tensor)
             return false;
         set_constant(values[weight->value->id], tensor);
-        describe_weight(rows, weight, tensor, "magnitude", NULL);
         elements += (double)tensor->view.count;
         nonzeros += (double)ow_tensor_count_nonzeros(tensor);
     }

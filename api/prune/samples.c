@@ -1,6 +1,7 @@
 /* Keeping the samples on which the drift is measured apart from those that pruning has seen. */
 #include "api/prune/samples.h"
 
+#include "ir/sparse.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -119,7 +120,7 @@ static bool generate_missing(OwPruneSamples *samples, const OwModel *model,
         samples->source = "generated";
         program = program ? program : ow_program_new_for_sample(model, sample, options, error);
         if (!program ||
-            !ow_model_generate_inputs(model, program, GENERATED_SIZE + i % GENERATED_SAMPLES,
+            !ow_model_generate_inputs(model, program, GENERATED_SIZE + (int)(i % GENERATED_SAMPLES),
                                       ow_tensor_array_items(sample), error))
             return false;
     }
@@ -139,8 +140,7 @@ bool ow_prune_samples_init(OwPruneSamples *samples, const OwModel *model,
     }
     if (samples->measured->len < options->n_samples)
         ow_listener_note(&(OwListener){options->observer, options->observer_data},
-                         "%zu of the %zu samples for the drift are calibration samples too, and "
-                         "cannot serve as both",
+                         "the drift is not measured on the samples that calibrate too (%zu of %zu)",
                          options->n_samples - samples->measured->len, options->n_samples);
     if (!samples->measured->len) {
         samples->source = "held-out";
@@ -203,4 +203,16 @@ GPtrArray *ow_runner_run_sample(OwRunner *runner, const OwModel *model, const GP
                            error))
         return NULL;
     return g_steal_pointer(&outputs);
+}
+
+bool ow_tensors_make_dense(GPtrArray *tensors, const OwProgram *program, OwError **error)
+{
+    for (size_t i = 0; i < tensors->len; i++) {
+        g_autoptr(OwTensor) tensor = g_steal_pointer(&tensors->pdata[i]);
+        if (ow_program_check_size(program, &tensor->view.type, error))
+            tensors->pdata[i] = ow_tensor_convert(tensor, OW_DENSE, NULL, error);
+        if (!tensors->pdata[i])
+            return false;
+    }
+    return true;
 }

@@ -35,6 +35,9 @@ OwProgram *ow_program_new_for_sample(const OwModel *model, const GPtrArray *samp
 GPtrArray *ow_runner_run_sample(OwRunner *runner, const OwModel *model, const GPtrArray *sample,
                                 OwError **error);
 
+/* Replaces each sparse one among `tensors`, within the program's limit on memory. */
+bool ow_tensors_make_dense(GPtrArray *tensors, const OwProgram *program, OwError **error);
+
 G_END_DECLS
 
 #endif

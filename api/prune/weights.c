@@ -48,9 +48,10 @@ static void describe_conv(OwProduct *product, const OwType *type)
 static bool describe_einsum(OwProduct *product, size_t side, const OwType *type)
 {
     const OwNode *node = product->node;
-    const OwType *const types[] = {&node->in[0]->fact.type, &node->in[1]->fact.type};
+    const OwType *input = &product->input->fact.type;
+    const OwType *const types[] = {side == 0 ? type : input, side == 0 ? input : type};
     OwEinsum einsum;
-    if (node->n_in != 2 || types[1 - side]->rank == OW_RANK_UNKNOWN ||
+    if (node->n_in != 2 || input->rank == OW_RANK_UNKNOWN ||
         !ow_einsum_init(&einsum, node->graph->model->symbols,
                         ow_attrs_get_string(&node->attrs, "equation"), types, 2, NULL))
         return false;
@@ -74,7 +75,7 @@ static bool describe_einsum(OwProduct *product, size_t side, const OwType *type)
 static bool describe_product(OwProduct *product, const OwNode *node, size_t side)
 {
     const OwType *type = &node->in[side]->fact.type;
-    if (side > 1 || node->n_in < 2 || type->rank < 2 || ow_type_count(type) <= 0)
+    if (side > 1 || !ow_node_input(node, 1 - side) || type->rank < 2 || ow_type_count(type) <= 0)
         return false;
     *product = (OwProduct){.node = node, .input = node->in[1 - side], .groups = 1};
     switch (node->op->id) {

@@ -31,21 +31,44 @@ static double given_number(double number)
     return number < 0 ? 0 : MAX(number, DBL_MIN);
 }
 
-static GPtrArray *read_calibration(const Options *options, const OwModel *model, GError **error)
+/* Gives `sample` those of `common` that it lacks, and returns their number. */
+static size_t complete_from(Sample *sample, const Sample *common)
+{
+    size_t added = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        if (!sample->tensors[i] && common->tensors[i]) {
+            sample->tensors[i] = ow_tensor_ref(common->tensors[i]);
+            added++;
+        }
+    }
+    return added;
+}
+
+/* --input supplies what the files lack, such as a sparse adjacency. Clears `*inputs_measure` if it
+ * does so with all that it has, since it then is no sample of its own. */
+static GPtrArray *read_calibration(const Options *options, const OwModel *model,
+                                   bool *inputs_measure, GError **error)
 {
     if (!options->calibration)
         return g_ptr_array_new();
-    const Options from_path = {.samples = options->calibration};
-    GPtrArray *samples = read_samples(&from_path, model, error);
+    g_autoptr(GPtrArray) common = read_samples(&(Options){.inputs = options->inputs}, model, error);
+    GPtrArray *samples =
+        common ? read_samples(&(Options){.samples = options->calibration}, model, error) : NULL;
     if (!samples)
         g_prefix_error(error, "--calibration: ");
+    for (size_t i = 0; samples && options->inputs && i < samples->len; i++) {
+        if (complete_from(samples->pdata[i], common->pdata[0]) >= g_strv_length(options->inputs))
+            *inputs_measure = false;
+    }
     return samples;
 }
 
 bool prune_model(const Options *options, OwModel **model, json_object *result, GError **error)
 {
     g_autoptr(GPtrArray) samples = read_samples(options, *model, error);
-    g_autoptr(GPtrArray) calibration = samples ? read_calibration(options, *model, error) : NULL;
+    bool inputs_measure = options->inputs != NULL;
+    g_autoptr(GPtrArray) calibration =
+        samples ? read_calibration(options, *model, &inputs_measure, error) : NULL;
     if (!calibration)
         return false;
     g_autofree OwTensor *const **measured = list_tensors(samples);
@@ -61,7 +84,7 @@ bool prune_model(const Options *options, OwModel **model, json_object *result, G
         .calibration = fitted,
         .n_calibration = calibration->len,
         .samples = measured,
-        .n_samples = options->inputs || options->samples ? samples->len : 0,
+        .n_samples = inputs_measure || options->samples ? samples->len : 0,
         .max_drift = given_number(options->max_drift),
         .program = &program,
         .observer = observe,
@@ -95,12 +118,23 @@ void show_pruned_weights(json_object *pruning)
         get_text(pruning, "pattern"), get_number(pruning, "global") > 0 ? ", global" : "");
 }
 
-static void add_figure(Table *table, json_object *row, const char *key, int digits)
+static Figure format_significant(double number)
 {
-    if (get(row, key))
-        table_add(table, "%.*g", digits, get_number(row, key));
-    else
-        table_add(table, "-");
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.3g", number);
+    return figure;
+}
+
+static Figure format_cosine(double cosine)
+{
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.4f", cosine);
+    return figure;
+}
+
+static void add_figure(Table *table, json_object *row, const char *key, Figure (*format)(double))
+{
+    table_add(table, "%s", get(row, key) ? format(get_number(row, key)).text : "-");
 }
 
 static void show_search(json_object *pruning)
@@ -121,12 +155,10 @@ void show_drift(json_object *pruning)
     for (size_t i = 0; i < get_length(drift, "outputs"); i++) {
         json_object *row = get_item(drift, "outputs", i);
         table_add(table, "%s", get_text(row, "name"));
-        add_figure(table, row, "value", 3);
-        add_figure(table, row, "cosine", 4);
-        table_add(table, "%s",
-                  get(row, "top1_agreement") ? format_share(get_number(row, "top1_agreement")).text
-                                             : "-");
-        add_figure(table, row, "largest_error", 3);
+        add_figure(table, row, "value", format_significant);
+        add_figure(table, row, "cosine", format_cosine);
+        add_figure(table, row, "top1_agreement", format_share);
+        add_figure(table, row, "largest_error", format_significant);
     }
     table_print(table);
     const double samples = get_number(drift, "samples");
