@@ -76,8 +76,9 @@ def main() -> None:
         pruned = Path(scratch, "pruned.onnx")
         command = [options.openwork, "sparsify", model, "--json", "--dense-weights", "-o", pruned]
         command += ["--prune-only", "encoder.*", "--samples", save(Path(scratch, "unseen.npz"), unseen)]
+        calibrated = ["--calibration", str(save(Path(scratch, "seen.npz"), seen))]
         for case in options.case or CASES:
-            for extra in ([], ["--calibration", save(Path(scratch, "seen.npz"), seen)]):
+            for extra in ([], calibrated):
                 start = time.monotonic()
                 output = subprocess.run([*command, *case.split(), *extra], check=True, stdout=subprocess.PIPE).stdout
                 seconds = time.monotonic() - start
