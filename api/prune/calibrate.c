@@ -91,8 +91,7 @@ static bool add_samples(OwCalibrator *calibrator, const OwFit *fit, OwMoments *m
     ow_replay_aim(calibrator->original, ow_weight_get_product(weight, 0)->node, inputs);
     ow_replay_aim(calibrator->pruned, ow_weight_get_product(weight, 0)->node, inputs);
     for (size_t i = 0; i < calibrator->samples->len; i++) {
-        if (!ow_listener_begin_pass(fit->listener, fit->pass, error) ||
-            !add_sample(calibrator, weight, i, moments, error))
+        if (!ow_fit_tick(fit, error) || !add_sample(calibrator, weight, i, moments, error))
             return false;
     }
     return moments->tokens > 0 || moments->not_finite == 0 ||

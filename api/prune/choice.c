@@ -150,14 +150,15 @@ static char *find_other_role(const Chooser *chooser, const OwWeight *weight)
 }
 
 /* Why it is pruned only if it is named. */
-static char *find_default_reason(const Chooser *chooser, const OwWeight *weight)
+static char *find_default_reason(const Chooser *chooser, OwWeight *weight)
 {
     for (size_t i = 0; i < weight->products->len; i++) {
         const OwProduct *product = ow_weight_get_product(weight, i);
         const Place *place = &chooser->places[product->node->id];
         if (!place->after_layer)
             return g_strdup("it is a first layer");
-        if (!place->before_layer)
+        weight->left_as_last = !place->before_layer;
+        if (weight->left_as_last)
             return g_strdup("it is a last layer");
         if (product->node->op->id == OW_OP_CONV && product->groups > 1 &&
             weight->value->fact.type.dims[1] == 1)
@@ -180,7 +181,7 @@ static bool is_named(const char *const *names, const OwWeight *weight, bool in_f
     return false;
 }
 
-static char *find_reason(const Chooser *chooser, const OwWeight *weight)
+static char *find_reason(const Chooser *chooser, OwWeight *weight)
 {
     const bool listed = chooser->only && *chooser->only;
     if (is_named(chooser->skip, weight, false))

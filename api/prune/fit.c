@@ -22,6 +22,14 @@ enum { GROWING_ROUNDS = 8, ROUNDS = 10 };
  * which solve it; on a large one, more would only fit the samples' noise. */
 enum { MIN_STEPS = 2, MAX_STEPS = 100, STEP_BUDGET = 1 << 27 };
 
+bool ow_fit_tick(const OwFit *fit, OwError **error)
+{
+    const OwListener *listener = fit->listener;
+    return !listener->observer ||
+           listener->observer(&(OwEvent){OW_EVENT_TICK, "", NULL}, listener->data) ||
+           ow_fail(error, OW_ERROR_CANCELLED, "cancelled");
+}
+
 /* Columns are scaled so that the Hessian's diagonal is 1. An element's magnitude then says what it
  * adds to the output, and one penalty suits every layer. */
 typedef struct Solver {
@@ -87,7 +95,7 @@ static bool multiply(const Solver *solver, float *product, float *rows, OwMatrix
         ow_algebra_multiply(solver->algebra, ow_moments_group(moments, c, group),
                             ow_moments_group(moments, a, group),
                             ow_moments_group(moments, squares, group), OW_MULTIPLY_SET);
-    return ow_listener_begin_pass(solver->fit->listener, solver->fit->pass, error);
+    return ow_fit_tick(solver->fit, error);
 }
 
 /* Sets `inverse` to that of the Hessian plus `penalty` on its diagonal. */

@@ -12,10 +12,11 @@ typedef struct OwFit {
     const OwWeight *weight;
     const OwPattern *pattern;
     int64_t quota; /* The units that have to go. */
-    /* It is told of `pass` again and again, so that it can cancel. */
     const OwListener *listener;
-    const char *pass;
 } OwFit;
+
+/* Fails if the listener cancels. */
+bool ow_fit_tick(const OwFit *fit, OwError **error);
 
 /* The pruned weight, in which what was 0 still is. Overwrites `moments`, which have a token. Sums
  * that overflowed leave numbers in it that are not finite. */

@@ -129,39 +129,64 @@ static void describe_weight(json_object *rows, const OwWeight *weight, OwTensor 
     ow_json_add_text(row, "reason", reason);
 }
 
+/* One pass over the weights of a trial's model. */
+typedef struct Sweep {
+    OwValue **values;         /* By id. */
+    OwCalibrator *calibrator; /* May be NULL. */
+    json_object *rows;
+    double elements, nonzeros; /* Of the weights that it has pruned. */
+} Sweep;
+
 /* In place, so that the clone keeps the ids and the order of the original. */
-static void set_constant(OwValue *constant, OwTensor *tensor)
+static void replace_weight(const Sweep *sweep, const OwWeight *weight, OwTensor *tensor)
 {
+    OwValue *constant = sweep->values[weight->value->id];
     ow_attrs_set_tensor(&constant->producer->attrs, "value", tensor);
     ow_fact_init_constant(&constant->fact, tensor);
 }
 
-/* `calibrator` may be NULL. Describes the weight in `rows`. */
-static OwTensor *prune_weight(OwCalibrator *calibrator, const OwFit *fit, json_object *rows,
-                              OwError **error)
+static bool prune_weight(Sweep *sweep, const OwFit *fit, OwError **error)
 {
-    if (!ow_listener_begin_pass(fit->listener, fit->pass, error))
-        return NULL;
-    OwTensor *fitted = NULL;
+    g_autoptr(OwTensor) tensor = NULL;
     const char *obstacle = NULL;
-    if (calibrator && fit->quota > 0 &&
-        !ow_calibrator_fit(calibrator, fit, &fitted, &obstacle, error)) {
-        g_prefix_error(error, "cannot calibrate '%s': ", fit->weight->label);
-        return NULL;
-    }
-    OwTensor *tensor = fitted ? fitted : prune_by_magnitude(fit, error);
-    if (tensor)
-        describe_weight(rows, fit->weight, tensor, fitted ? "least squares" : "magnitude",
-                        obstacle);
-    return tensor;
+    if (sweep->calibrator && fit->quota > 0 &&
+        !ow_calibrator_fit(sweep->calibrator, fit, &tensor, &obstacle, error))
+        return false;
+    const char *method = tensor ? "least squares" : "magnitude";
+    tensor = tensor ? tensor : prune_by_magnitude(fit, error);
+    if (!tensor)
+        return false;
+    replace_weight(sweep, fit->weight, tensor);
+    describe_weight(sweep->rows, fit->weight, tensor, method, obstacle);
+    sweep->elements += (double)tensor->view.count;
+    sweep->nonzeros += (double)ow_tensor_count_nonzeros(tensor);
+    return true;
+}
+
+/* Only the layer that reads a channel can make up for its loss, so a last one is fitted then. */
+static bool leave_weight(const Sweep *sweep, const OwFit *fit, OwError **error)
+{
+    const OwWeight *weight = fit->weight;
+    g_autoptr(OwTensor) fitted = NULL;
+    const char *obstacle = NULL;
+    if (sweep->calibrator && weight->left_as_last && fit->pattern->kind == OW_PATTERN_CHANNELS &&
+        sweep->nonzeros < sweep->elements &&
+        !ow_calibrator_fit(sweep->calibrator, fit, &fitted, &obstacle, error))
+        return false;
+    if (fitted)
+        replace_weight(sweep, weight, fitted);
+    describe_weight(sweep->rows, weight, ow_weight_get_tensor(weight), NULL,
+                    fitted ? "it is a last layer, and is only fitted to the channels that remain"
+                           : weight->left_because);
+    return true;
 }
 
 static bool prune_weights(const Pruner *pruner, double sparsity, Trial *trial, OwError **error)
 {
-    const GPtrArray *chosen = pruner->chosen, *calibration = pruner->samples.calibration;
-    g_autofree int64_t *quotas = g_new(int64_t, chosen->len);
-    if (!ow_pattern_set_quotas(&pruner->pattern, chosen, sparsity, pruner->options.global, quotas,
-                               error))
+    const GPtrArray *weights = pruner->weights, *calibration = pruner->samples.calibration;
+    g_autofree int64_t *quotas = g_new(int64_t, pruner->chosen->len);
+    if (!ow_pattern_set_quotas(&pruner->pattern, pruner->chosen, sparsity, pruner->options.global,
+                               quotas, error))
         return false;
     g_autoptr(OwCalibrator) calibrator =
         calibration->len
@@ -170,25 +195,22 @@ static bool prune_weights(const Pruner *pruner, double sparsity, Trial *trial, O
     if (calibration->len && !calibrator)
         return false;
     g_autofree OwValue **values = ow_model_index_values(trial->model);
-    json_object *rows = ow_json_add_array(trial->description, "weights");
-    double elements = 0, nonzeros = 0;
-    for (size_t i = 0, done = 0; i < pruner->weights->len; i++) {
-        const OwWeight *weight = pruner->weights->pdata[i];
-        if (weight->left_because) {
-            describe_weight(rows, weight, ow_weight_get_tensor(weight), NULL, weight->left_because);
-            continue;
-        }
+    Sweep sweep = {values, calibrator, .rows = ow_json_add_array(trial->description, "weights")};
+    for (size_t i = 0, chosen = 0; i < weights->len; i++) {
+        const OwWeight *weight = weights->pdata[i];
+        const OwFit fit = {weight, &pruner->pattern, weight->left_because ? 0 : quotas[chosen++],
+                           &pruner->listener};
         g_autofree char *pass = g_strdup_printf("prune to %d%%: weight %zu of %u",
-                                                (int)lround(100 * sparsity), done + 1, chosen->len);
-        const OwFit fit = {weight, &pruner->pattern, quotas[done++], &pruner->listener, pass};
-        g_autoptr(OwTensor) tensor = prune_weight(calibrator, &fit, rows, error);
-        if (!tensor)
+                                                (int)lround(100 * sparsity), i + 1, weights->len);
+        if (!ow_listener_begin_pass(&pruner->listener, pass, error))
             return false;
-        set_constant(values[weight->value->id], tensor);
-        elements += (double)tensor->view.count;
-        nonzeros += (double)ow_tensor_count_nonzeros(tensor);
+        if (weight->left_because ? !leave_weight(&sweep, &fit, error)
+                                 : !prune_weight(&sweep, &fit, error)) {
+            g_prefix_error(error, "cannot prune '%s': ", weight->label);
+            return false;
+        }
     }
-    ow_json_add_number(trial->description, "zeros", 1 - nonzeros / elements);
+    ow_json_add_number(trial->description, "zeros", 1 - sweep.nonzeros / sweep.elements);
     return true;
 }
 

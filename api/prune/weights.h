@@ -30,6 +30,7 @@ typedef struct OwWeight {
     OwAxes column_axes;
     int64_t rows, columns;
     char *left_because; /* NULL for one that is to be pruned. */
+    bool left_as_last;  /* The reason is that it is a last layer. */
 } OwWeight;
 
 /* Of OwWeight, in the order in which they are first read. `model` must outlive it. */

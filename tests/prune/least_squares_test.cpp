@@ -159,6 +159,20 @@ TEST(Calibration, FitsALayerToTheOriginalsOutputsOnThePrunedModelsInputs)
                                                      layer(inputs(u), w), w, pruned.weight())));
 }
 
+TEST(Calibration, FitsALastLayerOnlyWhereChannelsGo)
+{
+    // The second channel is half of the first.
+    const string model = R"(graph(x: f32[4000,1]) {
+        u = f32[1,1]{3}; v = f32[1,2]{2, 1}; w = f32[2,1]{1, 4}
+        return y = MatMul(MatMul(MatMul(x, u), v), w) })";
+    const std::vector<Sample> samples = {{parse_tensor(random_literal("f32[4000,1]", 1))}};
+    const Pruned pruned = prune(model, {.sparsity = 0.5, .pattern = "channels"}, samples);
+    EXPECT_THAT(pruned.weight("v"), Pointwise(DoubleNear(1e-3), Numbers{2, 0}));
+    EXPECT_THAT(pruned.weight("w"), Pointwise(DoubleNear(1e-3), Numbers{3, 4}));
+    EXPECT_THAT(pruned.fates()[2], HasSubstr("only fitted"));
+    EXPECT_THAT(prune(model, {.sparsity = 0.5}, samples).weight("w"), ElementsAre(1, 4));
+}
+
 TEST(Calibration, FitsASharedWeightToAllItsUses)
 {
     const string weight = random_literal("f32[4,4]", 1);
@@ -217,7 +231,7 @@ TEST(Calibration, IgnoresPaddingAndTokensThatAreNotFinite)
     EXPECT_NE(fit("f32[1,3,2]{1, 2, 9, -9, 3, 1}", "i64[1,3]{1, 1, 1}"), clean);
     EXPECT_EQ(fit("f32[1,4,2]{1, nan, 1, 2, 3, 1, inf, 0}", "i64[1,4]{1, 1, 1, 1}"), clean);
     EXPECT_THAT(error_of([&] { fit("f32[1,1,2]{1, nan}", "i64[1,1]{1}"); }),
-                HasSubstr("cannot calibrate 'w': all that it gets from the samples holds NaN"));
+                HasSubstr("cannot prune 'w': all that it gets from the samples holds NaN"));
 }
 
 TEST(Calibration, SaysWhereItCannotFit)
