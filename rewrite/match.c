@@ -375,7 +375,9 @@ static bool would_form_cycle(const Matcher *matcher)
 
 static void add_readers(GPtrArray *nodes, const OwExpr *call, const OwValue *value)
 {
-    for (const OwUse *use = value->uses; use; use = use->next) {
+    /* Each of them tries the others, so without a bound a much-read value takes quadratic time. */
+    enum { MAX_CANDIDATES = 256 };
+    for (const OwUse *use = value->uses; use && nodes->len < MAX_CANDIDATES; use = use->next) {
         if (is_operator(call, use->node))
             g_ptr_array_add(nodes, use->node);
         else if (use->node->op->id == OW_OP_SPARSE_TO_DENSE)

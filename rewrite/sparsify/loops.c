@@ -35,6 +35,7 @@ static OwOutcome capture_invariant(OwRewrite *rewrite, void *data G_GNUC_UNUSED,
     OwNode *loop = ow_rewrite_get_node(rewrite);
     if (!ow_node_is_complete(loop))
         return OW_DECLINED;
+    bool captured = false;
     for (size_t i = FIRST_CARRIED; i < loop->n_in; i++) {
         OwValue *dense = loop->in[i], *sparse = ow_value_behind_to_dense(dense);
         OwValue *argument = argument_at(loop, i), *result = loop->out[i - FIRST_CARRIED];
@@ -43,9 +44,11 @@ static OwOutcome capture_invariant(OwRewrite *rewrite, void *data G_GNUC_UNUSED,
         ow_value_replace(argument, dense);
         ow_value_replace(result, dense);
         carry(loop, i, sparse, argument);
-        return ow_node_infer(loop, NULL, error) ? OW_DONE : OW_FAILED;
+        captured = true;
     }
-    return OW_DECLINED;
+    if (!captured)
+        return OW_DECLINED;
+    return ow_node_infer(loop, NULL, error) ? OW_DONE : OW_FAILED;
 }
 
 /* A model that stands for one pass through a loop's body. */
@@ -108,7 +111,8 @@ static GPtrArray *list_captured(const OwGraph *body, OwError **error)
 
 /* Drops from `formats`, where OW_DENSE is no candidate, what one trial leaves dense. */
 static bool run_trial(const OwNode *loop, const GPtrArray *captured, OwRuleSet *rules,
-                      const OwRewriteOptions *options, OwFormat *formats, bool *dropped)
+                      const OwRewriteOptions *options, OwFormat *formats, bool *dropped,
+                      OwError **error)
 {
     g_auto(Trial) trial = {ow_model_new(), g_hash_table_new(NULL, NULL),
                            g_array_new(FALSE, FALSE, sizeof(OwDim))};
@@ -126,7 +130,7 @@ static bool run_trial(const OwNode *loop, const GPtrArray *captured, OwRuleSet *
         return false;
     for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
         ow_model_add_output(trial.model, "next", g_hash_table_lookup(trial.map, next_at(loop, i)));
-    if (!ow_model_infer(trial.model, NULL) || !ow_rewrite(trial.model, rules, options, NULL, NULL))
+    if (!ow_model_infer(trial.model, NULL) || !ow_rewrite(trial.model, rules, options, NULL, error))
         return false;
 
     *dropped = false;
@@ -185,7 +189,7 @@ static bool convert(OwNode *loop, size_t index, OwFormat format, Carried *carrie
     return carried->next != NULL;
 }
 
-static bool carry_converted(OwNode *loop, size_t index, const Carried *carried, OwError **error)
+static void carry_converted(OwNode *loop, size_t index, const Carried *carried)
 {
     OwValue *argument = argument_at(loop, index);
     OwType type = argument->fact.type;
@@ -193,10 +197,6 @@ static bool carry_converted(OwNode *loop, size_t index, const Carried *carried, 
     ow_value_set_type(argument, &type);
     ow_value_densify_readers(argument);
     carry(loop, index, carried->initial, carried->next);
-    if (!ow_node_infer(loop, NULL, error))
-        return false;
-    ow_value_densify_readers(loop->out[index - FIRST_CARRIED]);
-    return true;
 }
 
 static OwOutcome carry_in_formats(OwRewrite *rewrite, const OwFormat *formats, OwError **error)
@@ -209,8 +209,13 @@ static OwOutcome carry_in_formats(OwRewrite *rewrite, const OwFormat *formats, O
     if (ow_rewrite_is_barred(rewrite))
         return OW_DECLINED;
     for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
-        if (carried[i].next && !carry_converted(loop, i, &carried[i], error))
-            return OW_FAILED;
+        if (carried[i].next)
+            carry_converted(loop, i, &carried[i]);
+    if (!ow_node_infer(loop, NULL, error))
+        return OW_FAILED;
+    for (size_t i = FIRST_CARRIED; i < loop->n_in; i++)
+        if (carried[i].next)
+            ow_value_densify_readers(loop->out[i - FIRST_CARRIED]);
     return OW_DONE;
 }
 
@@ -249,11 +254,19 @@ static OwOutcome carry_sparse(OwRewrite *rewrite, void *rules, OwError **error)
     const OwRewriteOptions options = {.phase = OW_PHASE_SPARSIFY,
                                       .strict = given->strict,
                                       .min_sparsity = given->min_sparsity,
+                                      .tick = given->tick,
+                                      .data = given->data,
                                       .gate = given->gate};
-    for (bool dropped = true; dropped;)
-        if (!run_trial(loop, captured, rules, &options, formats, &dropped) ||
-            !any_candidate(loop, formats))
+    for (bool dropped = true; dropped;) {
+        g_autoptr(GError) fault = NULL;
+        if (run_trial(loop, captured, rules, &options, formats, &dropped, &fault) &&
+            any_candidate(loop, formats))
+            continue;
+        if (!g_error_matches(fault, OW_ERROR, OW_ERROR_CANCELLED))
             return OW_DECLINED;
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return OW_FAILED;
+    }
     return carry_in_formats(rewrite, formats, error);
 }
 
