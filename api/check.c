@@ -4,14 +4,40 @@
 #include "api/report.h"
 #include "runtime/runtime.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* Small, so that what is sparse fits in its dense form; and of both parities. */
 static const int64_t generated_sizes[] = {5, 12};
+
+/* Lets the observer cancel a run, whose threads all poll, though it hears only from its own. */
+typedef struct Watch {
+    const OwListener *listener;
+    pthread_t caller;
+    int64_t next_tick;
+    atomic_bool cancelled;
+} Watch;
+
+static bool is_cancelled(void *data)
+{
+    enum { TICK_MICROSECONDS = 10000 };
+    Watch *watch = data;
+    if (watch->cancelled || !pthread_equal(pthread_self(), watch->caller))
+        return watch->cancelled;
+    const int64_t now = g_get_monotonic_time();
+    if (now >= watch->next_tick) {
+        watch->next_tick = now + TICK_MICROSECONDS;
+        watch->cancelled = !ow_listener_tick(watch->listener);
+    }
+    return watch->cancelled;
+}
 
 typedef struct Checker {
     OwReport *report;
     OwProgramOptions program;
     OwComparison comparison;
     OwListener listener;
+    Watch *watch;
     /* Of the sample at hand. */
     OwTensor *const *inputs;
     GPtrArray *expected;
@@ -20,6 +46,7 @@ typedef struct Checker {
 static GPtrArray *run(const OwProgram *program, const Checker *checker, OwError **error)
 {
     g_autoptr(OwRunner) runner = ow_runner_new(program);
+    ow_runner_watch(runner, is_cancelled, checker->watch);
     g_autoptr(GPtrArray) outputs =
         ow_tensor_array_new(ow_model_count_outputs(ow_program_get_model(program)));
     if (!ow_runner_execute(runner, checker->inputs, ow_tensor_array_items(outputs), error))
@@ -34,7 +61,7 @@ static bool compare_run(const Checker *checker, const OwProgram *program, OwComp
 {
     g_autoptr(GError) fault = NULL;
     g_autoptr(GPtrArray) outputs = run(program, checker, &fault);
-    if (!outputs && fault->code == OW_ERROR_LIMIT) {
+    if (!outputs && (fault->code == OW_ERROR_LIMIT || fault->code == OW_ERROR_CANCELLED)) {
         g_propagate_error(error, g_steal_pointer(&fault));
         return false;
     }
@@ -141,6 +168,8 @@ static bool find_cause(const Checker *checker, json_object *result, OwError **er
     const OwHistoryEntry *culprit =
         good < entries->len ? &g_array_index(entries, OwHistoryEntry, good) : NULL;
     ow_json_add_bool(result, "rounding", culprit && only_rounds(checker, good, culprit));
+    if (checker->watch->cancelled)
+        return ow_fail(error, OW_ERROR_CANCELLED, "the run was cancelled");
     ow_json_add_bool(result, "agrees_on_reference", right_on_reference);
     ow_json_add_text(result, "rule", culprit ? culprit->rule->name : NULL);
     ow_json_add_text(result, "node",
@@ -235,6 +264,8 @@ bool ow_report_check(OwReport *report, const OwCheckOptions *given, bool *passed
         return false;
     checker.program.version = OW_OPTIONS_VERSION;
     checker.listener = (OwListener){options.observer, options.observer_data};
+    Watch watch = {.listener = &checker.listener, .caller = pthread_self()};
+    checker.watch = &watch;
     /* An absent entry times NaN or infinity is NaN in the original, and may be 0 in the result. */
     checker.comparison =
         (OwComparison){.tolerance = options.tolerance, .excuses_nan = !report->settings.strict};

@@ -21,6 +21,8 @@ bool ow_listener_begin_pass(const OwListener *listener, const char *pass, OwErro
 /* An `observe` for OwRewriteOptions, whose data is an OwListener. */
 bool ow_listener_observe(const OwRewriteEvent *event, void *listener);
 void ow_listener_announce(const OwListener *listener, const char *path);
+/* False if the observer cancels. */
+bool ow_listener_tick(const OwListener *listener);
 void ow_listener_note(const OwListener *listener, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* `notes` holds strings. */
 void ow_listener_note_all(const OwListener *listener, const GPtrArray *notes);

@@ -73,6 +73,11 @@ void ow_listener_announce(const OwListener *listener, const char *path)
     tell(listener, OW_EVENT_FILE, path, NULL);
 }
 
+bool ow_listener_tick(const OwListener *listener)
+{
+    return tell(listener, OW_EVENT_TICK, "", NULL);
+}
+
 void ow_listener_note(const OwListener *listener, const char *format, ...)
 {
     va_list arguments;

@@ -65,6 +65,11 @@ static bool observe_import(const OwRewriteEvent *event, void *data)
     return ow_listener_observe(event, importer->listener);
 }
 
+static bool tick(void *importer)
+{
+    return ow_listener_tick(((const Importer *)importer)->listener);
+}
+
 static void announce(const char *path, void *importer)
 {
     ow_listener_announce(((const Importer *)importer)->listener, path);
@@ -89,6 +94,7 @@ static OwModel *load(const char *path, GBytes *bytes, const OwModelOptions *give
         .weights = options.weights,
         .signature = options.signature,
         .observe = observe_import,
+        .tick = tick,
         .announce = announce,
         .data = &(Importer){&listener, origin->imports},
     };
@@ -110,6 +116,7 @@ OwModel *ow_model_new_with_rules(OwRuleSet *rules, OwError **error)
 bool ow_model_import(OwModel *model, OwListener *listener, OwError **error)
 {
     const OwLoadOptions options = {.observe = observe_import,
+                                   .tick = tick,
                                    .data = &(Importer){listener, model->origin->imports}};
     return ow_listener_begin_pass(listener, "import", error) && ow_model_tidy(model, error) &&
            ow_load_import_own(model, &options, model->origin->rules, error);

@@ -34,11 +34,17 @@ static bool observe(const OwRewriteEvent *event, void *data)
     return ow_listener_observe(event, &pipeline->listener);
 }
 
+static bool tick(void *pipeline)
+{
+    return ow_listener_tick(&((const OwPipeline *)pipeline)->listener);
+}
+
 static bool rewrite(OwPipeline *pipeline, OwModel *model, OwPhase phase, OwError **error)
 {
     OwRewriteOptions options = ow_settings_to_rewrite_options(&pipeline->settings, phase);
     options.max_rewrites = pipeline->budget;
     options.observe = observe;
+    options.tick = tick;
     options.data = pipeline;
     size_t count = 0;
     const bool done = ow_rewrite(model, model->origin->rules, &options, &count, error);

@@ -1,10 +1,10 @@
 #include "backends/evaluate.h"
 
-#include "backends/host.h"
 #include "backends/reference/reference.h"
 
-bool ow_evaluate(const OwOp *op, const OwAttrs *attrs, OwTensor *const *inputs, size_t n_inputs,
-                 OwTensor **outputs, size_t n_outputs, uint64_t max_bytes, OwError **error)
+bool ow_evaluate_on(const OwHost *host, const OwOp *op, const OwAttrs *attrs,
+                    OwTensor *const *inputs, size_t n_inputs, OwTensor **outputs, size_t n_outputs,
+                    OwError **error)
 {
     if (!op->infer)
         return ow_fail(error, OW_ERROR_UNSUPPORTED, "there is no kernel for %s", op->name);
@@ -29,7 +29,13 @@ bool ow_evaluate(const OwOp *op, const OwAttrs *attrs, OwTensor *const *inputs, 
     if (!ow_binding_prepare(binding, error))
         return false;
 
-    const OwHost host = {.max_bytes = max_bytes, .threads = 1};
-    g_autoptr(OwSite) site = ow_site_new(binding, &host);
+    g_autoptr(OwSite) site = ow_site_new(binding, host);
     return ow_site_run(site, inputs, outputs, error);
+}
+
+bool ow_evaluate(const OwOp *op, const OwAttrs *attrs, OwTensor *const *inputs, size_t n_inputs,
+                 OwTensor **outputs, size_t n_outputs, uint64_t max_bytes, OwError **error)
+{
+    const OwHost host = {.max_bytes = max_bytes, .threads = 1};
+    return ow_evaluate_on(&host, op, attrs, inputs, n_inputs, outputs, n_outputs, error);
 }

@@ -2,7 +2,7 @@
 #ifndef OW_BACKENDS_EVALUATE_H
 #define OW_BACKENDS_EVALUATE_H
 
-#include "ir/infer.h"
+#include "backends/host.h"
 
 G_BEGIN_DECLS
 
@@ -11,6 +11,10 @@ G_BEGIN_DECLS
  * if a buffer would take more than `max_bytes`. */
 bool ow_evaluate(const OwOp *op, const OwAttrs *attrs, OwTensor *const *inputs, size_t n_inputs,
                  OwTensor **outputs, size_t n_outputs, uint64_t max_bytes, OwError **error);
+/* The same within the bounds of `host`, which may cancel it. */
+bool ow_evaluate_on(const OwHost *host, const OwOp *op, const OwAttrs *attrs,
+                    OwTensor *const *inputs, size_t n_inputs, OwTensor **outputs, size_t n_outputs,
+                    OwError **error);
 
 G_END_DECLS
 

@@ -64,8 +64,10 @@ static bool has_users_import_rule(const OwRuleSet *rules)
 static bool apply_import_rules(OwModel *model, const OwLoadOptions *options, OwRuleSet *rules,
                                OwError **error)
 {
-    const OwRewriteOptions rewriting = {
-        .phase = OW_PHASE_IMPORT, .observe = options->observe, .data = options->data};
+    const OwRewriteOptions rewriting = {.phase = OW_PHASE_IMPORT,
+                                        .observe = options->observe,
+                                        .tick = options->tick,
+                                        .data = options->data};
     return ow_rewrite(model, rules, &rewriting, NULL, error);
 }
 

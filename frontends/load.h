@@ -17,6 +17,7 @@ typedef struct OwLoadOptions {
     const char *signature, *weights;
     /* For the import phase: see OwRewriteOptions. */
     bool (*observe)(const OwRewriteEvent *event, void *data);
+    bool (*tick)(void *data);
     void (*announce)(const char *path, void *data); /* See OwSource. */
     void *data;
 } OwLoadOptions;

@@ -52,6 +52,7 @@ OwModel *ow_model_clone(const OwModel *model)
     copy->private_part->is_tidy = model->private_part->is_tidy;
     copy->n_nodes = model->n_nodes;
     copy->n_values = model->n_values;
+    copy->folding = model->folding;
     g_ptr_array_extend(copy->output_names, model->output_names, NULL, NULL);
     ow_attrs_set_all(&copy->metadata, &model->metadata);
 

@@ -71,6 +71,12 @@ struct OwGraph {
     OwNode *results; /* The Return node, which is not in the list: its inputs are the results. */
 };
 
+/* What constant folding has had and spent in a model's whole life, in elements. */
+typedef struct OwFoldAccount {
+    uint64_t brought; /* Of the constants that folding did not make. */
+    uint64_t made, scanned;
+} OwFoldAccount;
+
 struct OwModel {
     OwGraph *graph;
     OwSymbols *symbols;
@@ -78,6 +84,7 @@ struct OwModel {
     OwAttrs metadata;              /* Strings that an export should keep. */
     const struct OwOrigin *origin; /* For api/: the file and rules that it was loaded with. */
     size_t n_nodes, n_values;
+    OwFoldAccount folding;
     /* While not NULL, gets each node that is added, gets another input, or loses a reader. */
     GPtrArray *journal;
     struct OwModelPrivate *private_part;

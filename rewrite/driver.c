@@ -7,6 +7,8 @@
 
 /* The budget: so many rewrites, and so many more for each node. */
 enum { BASE_BUDGET = 20000, BUDGET_PER_NODE = 20, N_RECENT = 64 };
+/* One rewrite may make many values, so those have a budget too. */
+enum { BASE_VALUES = 500000, VALUES_PER_NODE = 100 };
 /* A value with more readers than this does not release a held-back rule by losing one. */
 enum { FEW_READERS = 8 };
 
@@ -36,7 +38,7 @@ typedef struct Driver {
     OwQueue queue;
     GArray *turns;      /* Of Turn, by node id. */
     GPtrArray *watched; /* The nodes of the operators that look far. */
-    size_t count, budget;
+    size_t count, budget, most_values;
     const OwRule *recent[N_RECENT];
 } Driver;
 
@@ -172,11 +174,13 @@ static size_t position_of(const OwNode *node, void *data)
     return ow_settler_get_position(data, node);
 }
 
-static bool fail_budget(const Driver *driver, OwError **error)
+static bool check_budget(const Driver *driver, OwError **error)
 {
+    if (driver->count <= driver->budget && driver->rewrite.model->n_values <= driver->most_values)
+        return true;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < N_RECENT; i++) {
+    for (size_t i = 0; i < MIN(driver->count, N_RECENT); i++) {
         const OwRule *rule = driver->recent[i];
         if (!g_hash_table_add(seen, rule->name))
             continue;
@@ -209,8 +213,7 @@ static bool take_turn(Driver *driver, OwQueueEntry entry, OwError **error)
             continue;
         driver->recent[driver->count++ % N_RECENT] = rule;
         g_ptr_array_add(driver->rewrite.model->journal, node);
-        return outcome == OW_DONE &&
-               (driver->count <= driver->budget || fail_budget(driver, error)) &&
+        return outcome == OW_DONE && check_budget(driver, error) &&
                ow_settler_run(driver->settler, ow_settler_get_position(driver->settler, node),
                               error);
     }
@@ -223,7 +226,8 @@ static bool drain(Driver *driver, OwError **error)
     const size_t most = driver->rewrite.eval.options->max_rewrites;
     for (OwQueueEntry entry;
          (most == 0 || driver->count < most) && ow_queue_pop(&driver->queue, &entry);)
-        if (!take_turn(driver, entry, error))
+        if (!take_turn(driver, entry, error) ||
+            !ow_folder_go_on(&driver->rewrite.eval.folder, error))
             return false;
     return true;
 }
@@ -268,9 +272,13 @@ static bool drive(OwModel *model, OwRuleSet *rules, const OwRewriteOptions *opti
     if (!ow_rewrite_begin(&driver.rewrite, model, rules, options, error))
         return false;
     index_rules(&driver, ow_rule_set_get_rules(rules), options);
-    driver.settler = ow_settler_new(model, !options->keep_constants, on_settled, &driver);
-    driver.budget = BASE_BUDGET + BUDGET_PER_NODE * (size_t)ow_settler_get_position(
-                                                        driver.settler, model->graph->results);
+    OwFolder *folder = &driver.rewrite.eval.folder;
+    *folder = (OwFolder){
+        .account = ow_fold_update_account(model), .tick = options->tick, .data = options->data};
+    driver.settler = ow_settler_new(model, folder, !options->keep_constants, on_settled, &driver);
+    const size_t nodes = ow_settler_get_position(driver.settler, model->graph->results);
+    driver.budget = BASE_BUDGET + BUDGET_PER_NODE * nodes;
+    driver.most_values = model->n_values + BASE_VALUES + VALUES_PER_NODE * nodes;
     driver.rewrite.position = position_of;
     driver.rewrite.position_data = driver.settler;
     const bool done = run(&driver, error);

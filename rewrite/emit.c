@@ -227,7 +227,7 @@ static bool fold_now(OwEval *eval, const OwOp *op, OwTerm operands, const OwAttr
     for (size_t i = 0; i < operands.count; i++)
         facts[i] = operands.items[i].kind == OW_TERM_TENSOR ? operands.items[i].fact : NULL;
     OwTensor **tensors = ow_eval_new(eval, OwTensor *, n_results);
-    if (!ow_fold(op, attrs, facts, operands.count, tensors, n_results))
+    if (!ow_fold(&eval->folder, op, attrs, facts, operands.count, tensors, n_results))
         return false;
     const size_t namesake = ow_fold_namesake(facts, operands.count);
     for (size_t i = 0; i < n_results; i++) {

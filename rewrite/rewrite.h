@@ -23,6 +23,8 @@ typedef struct OwRewriteOptions {
     bool keep_constants; /* Leave the nodes that are there unfolded and unmerged. */
     /* Optional. Called just before each replacement; false cancels the run. */
     bool (*observe)(const OwRewriteEvent *event, void *data);
+    /* Optional. Called now and then while there is no replacement to observe; false cancels. */
+    bool (*tick)(void *data);
     /* Optional. No rule matches a node of which this is true. */
     bool (*is_frozen)(const OwNode *node, void *data);
     void *data;

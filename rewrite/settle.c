@@ -1,7 +1,6 @@
 /* What happens between two rewrites and is no rule. */
 #include "rewrite/settle.h"
 
-#include "rewrite/fold.h"
 #include "rewrite/sizes.h"
 
 typedef struct NodeState {
@@ -12,6 +11,7 @@ typedef struct NodeState {
 
 struct OwSettler {
     OwModel *model;
+    OwFolder *folder;
     bool simplify;
     OwSettledFunc settled;
     void *data;
@@ -62,10 +62,12 @@ static void enqueue_graph(OwSettler *settler, const OwGraph *graph, uint32_t *po
     enqueue(settler, graph->results, ++*position);
 }
 
-OwSettler *ow_settler_new(OwModel *model, bool simplify, OwSettledFunc settled, void *data)
+OwSettler *ow_settler_new(OwModel *model, OwFolder *folder, bool simplify, OwSettledFunc settled,
+                          void *data)
 {
     OwSettler *settler = g_new(OwSettler, 1);
     *settler = (OwSettler){.model = model,
+                           .folder = folder,
                            .simplify = simplify,
                            .settled = settled,
                            .data = data,
@@ -142,7 +144,7 @@ static void replace_with_constant(OwValue *value, OwTensor *taken, const char *n
     replace(value, constant);
 }
 
-static bool fold_node(const OwNode *node)
+static bool fold_node(OwFolder *folder, const OwNode *node)
 {
     for (size_t i = 0; i < node->n_in; i++)
         if (node->in[i] && !node->in[i]->fact.constant)
@@ -151,7 +153,7 @@ static bool fold_node(const OwNode *node)
     for (size_t i = 0; i < node->n_in; i++)
         inputs[i] = node->in[i] ? &node->in[i]->fact : NULL;
     g_autofree OwTensor **outputs = g_new0(OwTensor *, node->n_out);
-    if (!ow_fold(node->op, &node->attrs, inputs, node->n_in, outputs, node->n_out))
+    if (!ow_fold(folder, node->op, &node->attrs, inputs, node->n_in, outputs, node->n_out))
         return false;
     const OwValue *namesake = ow_node_input(node, ow_fold_namesake(inputs, node->n_in));
     for (size_t i = 0; i < node->n_out; i++)
@@ -298,7 +300,7 @@ static bool simplify_node(OwSettler *settler, OwNode *node)
     case OW_OP_SIZE:
         return fold_known_ints(node) || answer_shape(node) || merge_identical(settler, node);
     default:
-        return fold_known_ints(node) || fold_node(node) || leave_loop(node) ||
+        return fold_known_ints(node) || fold_node(settler->folder, node) || leave_loop(node) ||
                merge_identical(settler, node);
     }
 }
@@ -345,7 +347,8 @@ bool ow_settler_run(OwSettler *settler, uint32_t position, OwError **error)
     for (OwQueueEntry entry; ow_queue_pop(&settler->queue, &entry);) {
         ow_node_prefetch_following(entry.node);
         state_of(settler, entry.node)->waiting = false;
-        if (!entry.node->removed && !settle(settler, entry.node, error))
+        if ((!entry.node->removed && !settle(settler, entry.node, error)) ||
+            !ow_folder_go_on(settler->folder, error))
             return false;
         drain_journal(settler, entry.position);
     }

@@ -3,6 +3,7 @@
 #ifndef OW_REWRITE_SETTLE_H
 #define OW_REWRITE_SETTLE_H
 
+#include "rewrite/fold.h"
 #include "rewrite/queue.h"
 
 typedef struct OwSettler OwSettler;
@@ -13,7 +14,8 @@ typedef void (*OwSettledFunc)(OwNode *node, bool altered, void *data);
 
 /* `model` is in order and has a journal; all its nodes wait to be settled. With `simplify` false,
  * nodes are only inferred and, once dead, removed. */
-OwSettler *ow_settler_new(OwModel *model, bool simplify, OwSettledFunc settled, void *data);
+OwSettler *ow_settler_new(OwModel *model, OwFolder *folder, bool simplify, OwSettledFunc settled,
+                          void *data);
 void ow_settler_free(OwSettler *settler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwSettler, ow_settler_free)
 

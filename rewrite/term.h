@@ -2,6 +2,7 @@
 #ifndef OW_REWRITE_TERM_H
 #define OW_REWRITE_TERM_H
 
+#include "rewrite/fold.h"
 #include "rewrite/rewrite.h"
 
 typedef enum OwTermKind {
@@ -47,6 +48,7 @@ typedef struct OwEval {
     OwTerm *frame;          /* The variables, by slot. */
     OwError *error;         /* Set by whatever returns false. */
     const OwExpr *unproved; /* The expression that last turned out unknown. */
+    OwFolder folder;
     GPtrArray *blocks, *tensors;
     size_t used; /* Of the last block. */
 } OwEval;

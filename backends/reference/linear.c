@@ -153,11 +153,14 @@ bool ow_reference_einsum(OwCall *call, OwOpId id G_GNUC_UNUSED)
     return true;
 }
 
-/* Gaussian elimination with partial pivoting, in place. */
-static double determinant(double *a, int64_t n)
+/* Gaussian elimination with partial pivoting, in place. Fails only if the run is cancelled. */
+static bool find_determinant(OwCall *call, double *a, int64_t n, double *result)
 {
-    double result = 1;
-    for (int64_t c = 0; c < n && result != 0; c++) {
+    enum { COLUMNS_PER_POLL = 8 };
+    *result = 1;
+    for (int64_t c = 0; c < n && *result != 0; c++) {
+        if ((c + 1) % COLUMNS_PER_POLL == 0 && !ow_kernel_may_go_on(call))
+            return false;
         int64_t pivot = c;
         for (int64_t r = c + 1; r < n; r++)
             pivot = fabs(a[r * n + c]) > fabs(a[pivot * n + c]) ? r : pivot;
@@ -166,14 +169,14 @@ static double determinant(double *a, int64_t n)
             a[c * n + j] = a[pivot * n + j];
             a[pivot * n + j] = swapped;
         }
-        result *= pivot == c ? a[c * n + c] : -a[c * n + c];
+        *result *= pivot == c ? a[c * n + c] : -a[c * n + c];
         for (int64_t r = c + 1; r < n; r++) {
             const double factor = a[r * n + c] / a[c * n + c];
             for (int64_t j = c; j < n; j++)
                 a[r * n + j] -= factor * a[c * n + j];
         }
     }
-    return result;
+    return true;
 }
 
 bool ow_reference_det(OwCall *call, OwOpId id G_GNUC_UNUSED)
@@ -185,7 +188,10 @@ bool ow_reference_det(OwCall *call, OwOpId id G_GNUC_UNUSED)
         return false;
     for (int64_t i = 0; i < y->count; i++) {
         ow_lane_read_floats(ow_lane(x, i * n * n, 1), n * n, matrix);
-        ow_store_float(y->type.dtype, y->data, i, determinant(matrix, n));
+        double determinant;
+        if (!find_determinant(call, matrix, n, &determinant))
+            return false;
+        ow_store_float(y->type.dtype, y->data, i, determinant);
     }
     return true;
 }

@@ -12,11 +12,20 @@ typedef union Row {
 
 struct OwTiles {
     Row a[TILE_M], b[TILE_K], sums[TILE_M];
+    int64_t steps, steps_per_poll;
 };
 
+/* Polls come in proportion to the work, however it is batched, since folding counts them. */
 OwTiles *ow_tiles_new(OwCall *call)
 {
-    return call->alloc_scratch(call, 1, sizeof(OwTiles));
+    enum { STEPS_PER_ELEMENT = 16 };
+    OwTiles *tiles = call->alloc_scratch(call, 1, sizeof *tiles);
+    if (!tiles)
+        return NULL;
+    tiles->steps = tiles->steps_per_poll = 0;
+    for (size_t i = 0; i < call->node->n_inputs; i++)
+        tiles->steps_per_poll += call->inputs[i] ? STEPS_PER_ELEMENT * call->inputs[i]->count : 0;
+    return tiles;
 }
 
 static OwLane row_of(const OwMatrix *matrix, int64_t row, int64_t column)
@@ -111,8 +120,12 @@ static void multiply_tile(OwTiles *tiles, const OwProduct *product, int64_t row,
 bool ow_multiply(OwCall *call, OwTiles *tiles, const OwProduct *product)
 {
     for (int64_t row = 0; row < product->m; row += TILE_M) {
-        if (!ow_kernel_may_go_on(call))
-            return false;
+        tiles->steps += MIN(product->m - row, TILE_M) * (product->k + 1) * (product->n + 1);
+        if (tiles->steps >= tiles->steps_per_poll) {
+            tiles->steps = 0;
+            if (!ow_kernel_may_go_on(call))
+                return false;
+        }
         for (int64_t column = 0; column < product->n; column += TILE_N)
             multiply_tile(tiles, product, row, column);
     }

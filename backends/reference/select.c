@@ -220,10 +220,12 @@ static float intersection_over_union(const Box *a, const Box *b)
     return common > 0 ? common / (area_a + area_b - common) : 0;
 }
 
-/* Writes a (batch, class, box) triple for each box that one row of scores keeps. */
+/* Writes a (batch, class, box) triple for each box that one row of scores keeps. Returns their
+ * count, or -1 if the run is cancelled. */
 static int64_t suppress_row(OwCall *call, int64_t row, int64_t limit, Ranked *order, Box *kept,
                             int64_t *triples)
 {
+    enum { BOXES_PER_POLL = 16 };
     const OwView *scores = call->inputs[1];
     const OwView *overlap = ow_kernel_input(call, 3), *least = ow_kernel_input(call, 4);
     const float most_overlap = overlap ? (float)ow_float_at(overlap, 0) : 0;
@@ -232,6 +234,8 @@ static int64_t suppress_row(OwCall *call, int64_t row, int64_t limit, Ranked *or
     rank_lane(ow_lane(scores, row * boxes, 1), boxes, true, order);
     int64_t count = 0;
     for (int64_t i = 0; i < boxes && count < limit; i++) {
+        if (i % BOXES_PER_POLL == 0 && !ow_kernel_may_go_on(call))
+            return -1;
         const int64_t index = order[i].index;
         bool keep = !least || ow_float_at(scores, row * boxes + index) > ow_float_at(least, 0);
         kept[count] = read_box(call->inputs[0], row / classes * boxes + index, centred);
@@ -261,9 +265,10 @@ bool ow_reference_non_max_suppression(OwCall *call, OwOpId id G_GNUC_UNUSED)
         return false;
     int64_t count = 0;
     for (int64_t row = 0; row < rows; row++) {
-        if (!ow_kernel_may_go_on(call))
+        const int64_t added = suppress_row(call, row, limit, order, kept, triples + 3 * count);
+        if (added < 0)
             return false;
-        count += suppress_row(call, row, limit, order, kept, triples + 3 * count);
+        count += added;
     }
     if (!alloc_sized(call, 0, count))
         return false;
