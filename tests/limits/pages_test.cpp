@@ -21,4 +21,9 @@ TEST_P(Promises, HoldAsThePageSays)
 INSTANTIATE_TEST_SUITE_P(Limits, Promises, testing::Values("stopping", "reading", "writing"),
                          [](const auto &page) { return page.param; });
 
+TEST(LimitsPage, ShowsWhatTheCommandPrints)
+{
+    EXPECT_GT(play_page(read_text(source_dir() / "docs/limits.md"), TempDir().path()), 0);
+}
+
 } // namespace
