@@ -10,10 +10,10 @@ endif()
 set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
-# Instrumenting the unrolled loops of -O3 takes minutes for each file.
+# Instrumenting unrolled loops takes minutes for each file.
 set(optimization -O3)
 if(OPENWORK_SANITIZE)
-    set(optimization -O1)
+    set(optimization -O1 -DOW_SANITIZED)
 endif()
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.c)

@@ -18,7 +18,9 @@
 
 /* A loop that is unrolled in full, so that the arrays which it indexes can live in registers.
  * Those need a fixed size: a variable-length array stays in memory even after inlining. */
-#ifdef __clang__
+#if defined(OW_SANITIZED)
+#define OW_UNROLL
+#elif defined(__clang__)
 #define OW_UNROLL _Pragma("unroll")
 #else
 #define OW_UNROLL _Pragma("GCC unroll 32")
