@@ -219,12 +219,3 @@ bool ow_output_commit(OwOutput *output, OwError **error)
         sync_folder(output->target);
     return placed;
 }
-
-bool ow_write_file(const char *path, const void *data, size_t size, OwError **error)
-{
-    g_autoptr(OwOutput) output = ow_output_new(path, error);
-    if (!output)
-        return false;
-    ow_output_write(output, data, size);
-    return ow_output_commit(output, error);
-}

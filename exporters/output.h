@@ -28,9 +28,6 @@ uint64_t ow_output_get_size(const OwOutput *output);
 void ow_output_write(OwOutput *output, const void *data, size_t size);
 bool ow_output_commit(OwOutput *output, OwError **error);
 
-/* All of the above, for contents that are at hand. */
-bool ow_write_file(const char *path, const void *data, size_t size, OwError **error);
-
 G_END_DECLS
 
 #endif

@@ -92,6 +92,13 @@ TEST(SaveTensor, KeepsTheValuesInTheNearestForm)
     }
 }
 
+void write_file(const std::string &path, const std::string &contents)
+{
+    g_autoptr(OwOutput) output = or_throw(ow_output_new, path.c_str());
+    ow_output_write(output, contents.data(), contents.size());
+    or_throw(ow_output_commit, output);
+}
+
 TEST(Output, AFailureLeavesTheOldFileAndNothingElse)
 {
     const TempDir dir;
@@ -109,7 +116,7 @@ TEST(Output, AFailureLeavesTheOldFileAndNothingElse)
     const rlimit tight = {2, usual.rlim_max};
     const auto handler = std::signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &tight);
-    const std::string full = error_of([&] { or_throw(ow_write_file, path.c_str(), "longer", 6); });
+    const std::string full = error_of([&] { write_file(path, "longer"); });
     setrlimit(RLIMIT_FSIZE, &usual);
     std::signal(SIGXFSZ, handler);
     EXPECT_THAT(full, HasSubstr("t.mtx: cannot write it"));
@@ -125,7 +132,7 @@ TEST(Output, KeepsALinkAndTheMode)
     const std::string contents(200000, 'x');
     fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
     fs::create_symlink(path, link);
-    or_throw(ow_write_file, link.c_str(), contents.data(), contents.size());
+    write_file(link, contents);
     EXPECT_TRUE(fs::is_symlink(link));
     EXPECT_EQ(read_text(path), contents);
     EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);

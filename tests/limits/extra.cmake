@@ -4,6 +4,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(run ${Python3_EXECUTABLE} -B)
 set(scripts ${PROJECT_SOURCE_DIR}/tools/bench/limits)
 if(OPENWORK_SANITIZE)
+    target_compile_definitions(limits_test PRIVATE OW_SANITIZED)
     add_test(NAME Limits.Refusals
              COMMAND ${run} ${scripts}/refusals.py --openwork $<TARGET_FILE:openwork> --sanitized)
 else()
