@@ -164,6 +164,15 @@ def test_prunes_and_measures_the_drift():
         openwork.sparsify(MODEL, pattern="2:4", prune_only=["embed_weight"])
 
 
+def test_a_tuple_is_one_sample():
+    inputs = gcn_inputs()
+    model = openwork.sparsify(MODEL, prune=0.9, samples=(inputs["x"], inputs["adj"]))
+    drift = model.report()["pruning"]["drift"]
+    assert (drift["source"], drift["samples"]) == ("given", 1)
+    with pytest.raises(TypeError, match=r"such as \[numpy.load\('real.npz'\)\]"):
+        openwork.sparsify(MODEL, prune=0.9, calibration="real.npz")
+
+
 def test_checks():
     model = openwork.sparsify(PRODUCT, {"a": "csr"})
     assert model.check()["generated"]

@@ -208,8 +208,11 @@ def _read_rules(rules: Path | Iterable[Path], disabled: str | Iterable[str]) -> 
 
 
 def _list_samples(samples: Any) -> list[Sample]:
-    """A dict or an array is one sample, and not a sample for each of its keys or rows."""
-    return [samples] if isinstance(samples, Mapping) or hasattr(samples, "shape") else list(samples)
+    """A tuple, a dict or an array is one sample, as elsewhere, and not a sample for each of its inputs or rows."""
+    if isinstance(samples, str | os.PathLike):
+        raise TypeError(f"samples are a list of tuples or dicts of inputs, such as [numpy.load({str(samples)!r})]")
+    is_one = hasattr(samples, "shape") or (isinstance(samples, tuple | Mapping) and len(samples) > 0)
+    return [samples] if is_one else list(samples)
 
 
 def _accept_pruning(pruned: "_native.Model | None", pruning: dict[str, Any]) -> "_native.Model":
