@@ -19,7 +19,7 @@ static void show_list(json_object *result)
     for (size_t i = 0; i < get_length(result, "backends"); i++) {
         json_object *row = get_item(result, "backends", i);
         table_add(table, "%s", get_text(row, "name"));
-        table_add(table, json_object_get_boolean(get(row, "built_in")) ? "built in" : "plugin");
+        table_add(table, get_flag(row, "built_in") ? "built in" : "plugin");
     }
     table_print(table);
 }

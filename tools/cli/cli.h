@@ -39,9 +39,9 @@ typedef enum Takes {
     FOR_INSPECT = 1 << 12,
     FOR_CONVERT = 1 << 13,
     FOR_RULES_CHECK = 1 << 14,
-    FOR_BATCH = 1 << 20,
-    FOR_EACH_MODEL = 1 << 21, /* Of a batch. */
-    FOR_BACKENDS_CHECK = 1 << 22,
+    FOR_BATCH = 1 << 15,
+    FOR_EACH_MODEL = 1 << 16, /* Of a batch. */
+    FOR_BACKENDS_CHECK = 1 << 17,
 } Takes;
 
 /* Lists are NULL or NULL-ended, and a number that was not given is negative. */
@@ -161,16 +161,18 @@ typedef struct Figure {
     char text[32];
 } Figure;
 
+Figure format_figure(const char *format, ...) G_GNUC_PRINTF(1, 2);
 Figure format_bytes(double bytes);
 Figure format_count(double count);
 Figure format_share(double share);
 const char *plural(double count);
 
-/* result.c. A key that is absent reads as NULL, "", 0 or an empty array. */
+/* result.c. A key that is absent reads as NULL, "", 0, false or an empty array. */
 
 json_object *get(json_object *object, const char *key);
 const char *get_text(json_object *object, const char *key);
 double get_number(json_object *object, const char *key);
+bool get_flag(json_object *object, const char *key);
 size_t get_length(json_object *object, const char *key);
 json_object *get_item(json_object *object, const char *key, size_t index);
 

@@ -30,7 +30,7 @@ static void add_ports(Table *table, json_object *result, const char *key, const 
         table_add(table, "%s", kind);
         table_add(table, "%s", get_text(row, "name"));
         table_add(table, "%s%s", get_text(row, "type"),
-                  get_number(row, "optional") > 0 ? ", with a default" : "");
+                  get_flag(row, "optional") ? ", with a default" : "");
     }
 }
 
@@ -70,7 +70,7 @@ static void show(json_object *result)
         show_tensors(result, "tensor", NULL);
     else
         show_model(result);
-    if (get_number(result, "verified") > 0)
+    if (get_flag(result, "verified"))
         say("\nThe checksum is right.\n");
 }
 

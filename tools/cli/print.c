@@ -153,31 +153,31 @@ static const char *scale(double *number)
     return prefixes[power];
 }
 
+Figure format_figure(const char *format, ...)
+{
+    Figure figure;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(figure.text, sizeof figure.text, format, arguments);
+    va_end(arguments);
+    return figure;
+}
+
 Figure format_bytes(double bytes)
 {
     const char *prefix = scale(&bytes);
-    Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.*f %sB", *prefix && bytes < 99.95, bytes,
-               prefix);
-    return figure;
+    return format_figure("%.*f %sB", *prefix && bytes < 99.95, bytes, prefix);
 }
 
 Figure format_count(double count)
 {
     const char *prefix = scale(&count);
-    Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.3g%s", count, prefix);
-    return figure;
+    return format_figure("%.3g%s", count, prefix);
 }
 
 Figure format_share(double share)
 {
-    Figure figure;
-    if (share >= 0.9995 && share < 1)
-        g_strlcpy(figure.text, ">99.9%", sizeof figure.text);
-    else
-        g_snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
-    return figure;
+    return share >= 0.9995 && share < 1 ? (Figure){">99.9%"} : format_figure("%.1f%%", 100 * share);
 }
 
 const char *plural(double count)

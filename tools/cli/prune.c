@@ -115,21 +115,17 @@ void show_pruned_weights(json_object *pruning)
     table_print(table);
     say("Pruned %zu of %zu weight%s to %s zeros (%s%s). Biases and norms stay as they are.\n\n",
         pruned, count, plural((double)count), format_share(get_number(pruning, "zeros")).text,
-        get_text(pruning, "pattern"), get_number(pruning, "global") > 0 ? ", global" : "");
+        get_text(pruning, "pattern"), get_flag(pruning, "global") ? ", global" : "");
 }
 
 static Figure format_significant(double number)
 {
-    Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.3g", number);
-    return figure;
+    return format_figure("%.3g", number);
 }
 
 static Figure format_cosine(double cosine)
 {
-    Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.4f", cosine);
-    return figure;
+    return format_figure("%.4f", cosine);
 }
 
 static void add_figure(Table *table, json_object *row, const char *key, Figure (*format)(double))
@@ -140,7 +136,7 @@ static void add_figure(Table *table, json_object *row, const char *key, Figure (
 static void show_search(json_object *pruning)
 {
     const Figure share = format_share(get_number(pruning, "sparsity"));
-    if (get_number(pruning, "passed") > 0)
+    if (get_flag(pruning, "passed"))
         say("%s zeros is the most that was found within --max-drift %g.\n", share.text,
             get_number(pruning, "max_drift"));
     else

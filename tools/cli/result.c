@@ -17,6 +17,11 @@ double get_number(json_object *object, const char *key)
     return json_object_get_double(get(object, key));
 }
 
+bool get_flag(json_object *object, const char *key)
+{
+    return json_object_get_boolean(get(object, key));
+}
+
 size_t get_length(json_object *object, const char *key)
 {
     json_object *array = get(object, key);

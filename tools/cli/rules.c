@@ -18,11 +18,6 @@ static OwRuleSet *load_with_operands(const Options *options, size_t count, GErro
     return load_rules(&extended, error);
 }
 
-static bool get_flag(json_object *object, const char *key)
-{
-    return json_object_get_boolean(get(object, key));
-}
-
 /* list */
 
 static Status run_list(const Options *options, json_object *result, GError **error)

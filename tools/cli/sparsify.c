@@ -244,7 +244,7 @@ static void show_culprit(json_object *check)
 {
     say("The first difference is at node '%s' (%s), rewritten by rule '%s'.\n",
         get_text(check, "node"), get_text(check, "op"), get_text(check, "rule"));
-    if (get_number(check, "rounding") > 0)
+    if (get_flag(check, "rounding"))
         say("It is only rounding there, which later nodes magnify, as quantisation does. Allow for "
             "that with\n--rtol and --atol, or check the other rules with --disable-rule %s.\n",
             get_text(check, "rule"));
@@ -268,7 +268,7 @@ static void show_check(json_object *check)
     say("Check failed on sample %.0f: %s.\n", samples, get_text(check, "difference"));
     if (get(check, "rule"))
         show_culprit(check);
-    else if (get_number(check, "agrees_on_reference") > 0)
+    else if (get_flag(check, "agrees_on_reference"))
         say("No rule is at fault: the result agrees with --backend reference.\n");
     else
         say("No rule is at fault: the difference comes from folding, or from storing the "
@@ -290,7 +290,7 @@ static void show_rewriting(json_object *result)
 static void show(json_object *result)
 {
     json_object *pruning = get(result, "pruning");
-    if (pruning && get_number(pruning, "passed") > 0)
+    if (get_flag(pruning, "passed"))
         show_pruned_weights(pruning);
     if (get(result, "weights")) {
         show_rewriting(result);

@@ -71,7 +71,7 @@ static void note_unused_rules(const OwRuleSet *rules)
     size_t count = 0;
     for (size_t i = 0; i < get_length(all, "rules"); i++) {
         json_object *rule = get_item(all, "rules", i);
-        if (get_number(rule, "shipped") > 0 || get_number(rule, "disabled") > 0 ||
+        if (get_flag(rule, "shipped") || get_flag(rule, "disabled") ||
             g_str_equal(get_text(rule, "phase"), "import"))
             continue;
         if (count++ == 0)

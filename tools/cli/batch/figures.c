@@ -1,28 +1,22 @@
 /* The figures that are shown for each model. */
 #include "figures.h"
 
-G_GNUC_PRINTF(2, 3)
-static Figure format_if(bool present, const char *format, ...)
+static Figure only_if(bool present, Figure figure)
 {
-    Figure figure = {""};
-    va_list arguments;
-    va_start(arguments, format);
-    if (present)
-        g_vsnprintf(figure.text, sizeof figure.text, format, arguments);
-    va_end(arguments);
-    return figure;
+    return present ? figure : (Figure){""};
 }
 
 static Figure format_member(json_object *row, const char *key, Figure (*format)(double))
 {
-    return get(row, key) ? format(get_number(row, key)) : (Figure){""};
+    return only_if(get(row, key), format(get_number(row, key)));
 }
 
 static Figure weights(json_object *row)
 {
-    return format_if(get(row, "weight_bytes_after"), "%s -> %s",
-                     format_bytes(get_number(row, "weight_bytes_before")).text,
-                     format_bytes(get_number(row, "weight_bytes_after")).text);
+    return only_if(get(row, "weight_bytes_after"),
+                   format_figure("%s -> %s",
+                                 format_bytes(get_number(row, "weight_bytes_before")).text,
+                                 format_bytes(get_number(row, "weight_bytes_after")).text));
 }
 
 static Figure file_size(json_object *row)
@@ -42,27 +36,29 @@ static Figure sparse_ops(json_object *row)
 
 static Figure densified(json_object *row)
 {
-    return format_if(get_length(row, "densified"), "%zu", get_length(row, "densified"));
+    return only_if(get_length(row, "densified"),
+                   format_figure("%zu", get_length(row, "densified")));
 }
 
 static Figure drift(json_object *row)
 {
     json_object *measured = get(get(row, "pruning"), "drift");
     const bool random = g_str_equal(get_text(measured, "source"), "generated");
-    return format_if(get(measured, "value"), "%.2g%s", get_number(measured, "value"),
-                     random ? " (random inputs)" : "");
+    return only_if(get(measured, "value"), format_figure("%.2g%s", get_number(measured, "value"),
+                                                         random ? " (random inputs)" : ""));
 }
 
 static Figure speedup(json_object *row)
 {
     json_object *timing = get(row, "timing");
-    return format_if(get(timing, "speedup"), "%.2fx", get_number(timing, "speedup"));
+    return only_if(get(timing, "speedup"), format_figure("%.2fx", get_number(timing, "speedup")));
 }
 
 static Figure check(json_object *row)
 {
-    return format_if(get(row, "check"), "%s",
-                     get_number(get(row, "check"), "passed") > 0 ? "passed" : "failed");
+    return only_if(
+        get(row, "check"),
+        format_figure("%s", get_flag(get(row, "check"), "passed") ? "passed" : "failed"));
 }
 
 const Column figure_columns[N_COLUMNS] = {
