@@ -1,5 +1,5 @@
 /* openwork bench */
-#include "samples.h"
+#include "session.h"
 
 #include <sys/resource.h>
 

@@ -1,5 +1,5 @@
 /* openwork run */
-#include "samples.h"
+#include "session.h"
 #include "staging.h"
 
 #include <errno.h>

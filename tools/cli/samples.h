@@ -1,4 +1,4 @@
-/* The inputs that --input and --samples give, and a model that is ready to run on them. */
+/* The inputs that --input and --samples give. */
 #ifndef OW_TOOLS_CLI_SAMPLES_H
 #define OW_TOOLS_CLI_SAMPLES_H
 
@@ -22,25 +22,5 @@ GPtrArray *read_samples(const Options *options, const OwModel *model, GError **e
 OwTensor *const **list_tensors(const GPtrArray *samples);
 /* Splits NAME=FILE, either of which may hold a '=', and returns the name. */
 char *split_pair(const char *pair, const char **file);
-
-typedef struct Session {
-    const Options *options;
-    OwModel *model; /* Sparsified, unless the options say otherwise. */
-    OwProgram *program;
-    OwRunner *runner;
-    GPtrArray *samples;
-    double load_ms; /* Loading, sparsifying and compiling, without reading the inputs. */
-} Session;
-
-bool session_open(Session *session, const Options *options, GError **error);
-void session_clear(Session *session);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
-
-/* First drops what `outputs` holds, so that the run can reuse that memory. */
-bool session_run(Session *session, const Sample *inputs, Sample *outputs, GError **error);
-/* Adds to a refusal for lack of memory which sparse values the model makes dense, and why. */
-void session_explain_error(const Session *session, GError **error);
-
-double now_ms(void);
 
 #endif
