@@ -15,7 +15,7 @@ static Status run_list(const Options *options, json_object *result, GError **err
 
 static void show_list(json_object *result)
 {
-    g_autoptr(Table) table = table_new("Backend|Kind");
+    g_autoptr(Table) table = table_new("backend|kind");
     for (size_t i = 0; i < get_length(result, "backends"); i++) {
         json_object *row = get_item(result, "backends", i);
         table_add(table, "%s", get_text(row, "name"));

@@ -31,7 +31,7 @@ static Status run_list(const Options *options, json_object *result, GError **err
 
 static void show_list(json_object *result)
 {
-    g_autoptr(Table) table = table_new("Rule|Phase|>Priority|File|Does");
+    g_autoptr(Table) table = table_new("rule|phase|>priority|file|does");
     for (size_t i = 0; i < get_length(result, "rules"); i++) {
         json_object *rule = get_item(result, "rules", i);
         table_add(table, "%s", get_text(rule, "name"));
