@@ -191,8 +191,9 @@ static char *write_transformers_recipe(const char *folder, const char *subject)
 static bool is_transformers_file(const char *path)
 {
     g_autofree char *name = g_path_get_basename(path);
-    return g_str_equal(name, "config.json") || g_pattern_match_simple("model*.safetensors", name) ||
-           g_pattern_match_simple("pytorch_model*.bin", name);
+    return g_str_equal(name, "config.json") ||
+           (g_str_has_prefix(name, "model") && g_str_has_suffix(name, ".safetensors")) ||
+           (g_str_has_prefix(name, "pytorch_model") && g_str_has_suffix(name, ".bin"));
 }
 
 char *ow_make_export_recipe(const OwSource *source)

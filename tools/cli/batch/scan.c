@@ -29,7 +29,8 @@ static bool is_named_like_model(const char *path)
                                           ".pbtxt", ".ow",     ".owt",    "-symbol.json"};
     g_autofree char *name = g_ascii_strdown(strrchr(path, '/') + 1, -1);
     /* These are the tensors of ONNX's test data. */
-    if (g_pattern_match_simple("input_*.pb", name) || g_pattern_match_simple("output_*.pb", name))
+    if (g_str_has_suffix(name, ".pb") &&
+        (g_str_has_prefix(name, "input_") || g_str_has_prefix(name, "output_")))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
         if (g_str_has_suffix(name, endings[i]))
