@@ -135,11 +135,11 @@ static char *run_dot(const char *program, int input, OwError **error)
 {
     const char *arguments[] = {program, "-Tsvg", "-Gnslimit=4", "-Gbgcolor=transparent", NULL};
     g_autofree char *output = NULL;
-    int status;
+    /* The output tells of success: a process that ignores SIGCHLD gets no status. */
     if (!g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL, prepare_child,
-                      &input, &output, NULL, &status, error))
+                      &input, &output, NULL, NULL, error))
         return NULL;
-    const char *svg = g_spawn_check_wait_status(status, NULL) ? strstr(output, "<svg") : NULL;
+    const char *svg = strstr(output, "</svg>") ? strstr(output, "<svg") : NULL;
     if (!svg)
         g_set_error(error, OW_ERROR, OW_ERROR_LIMIT,
                     "Graphviz failed, or took more than %d seconds", MAX_DOT_SECONDS);
