@@ -18,9 +18,31 @@
   <function name="resize_bilinear(x, sizes, align_corners, half_pixel)">
     resized(x, sizes, "linear", _, align_corners, half_pixel)
   </function>
-  <function name="resize_nearest(x, sizes, align_corners, half_pixel)">
+
+  <!-- Which of `n` pixels each of `m` takes. The ratio is rounded to f32 first, so a place on the edge between two
+       pixels may get another than Resize gives it. -->
+  <function name="nearest_pixels(n, m, align_corners, half_pixel)">
+    ratio = Cast(n - align_corners, to=f32) / Cast(Max(m - align_corners, 1), to=f32);
+    places = (Cast(counting(m), to=f32) + 0.5 * half_pixel) * ratio;
+    Min(Cast(Cast(places, to=f64) + 0.5 * align_corners, to=i64), n - 1)
+  </function>
+  <function name="resized_to_nearest(x, sizes, align_corners, half_pixel)">
     resized(x, sizes, "nearest", "floor" if align_corners + half_pixel == 0 else "round_prefer_ceil",
             align_corners, half_pixel)
+  </function>
+  <function name="resize_takes(pixels, n, align_corners, half_pixel)">
+    ramp = Reshape(Cast(counting(n), to=f32), [1, 1, -1, 1]);
+    taken = resized_to_nearest(ramp, const([1, size(pixels)], i64), align_corners, half_pixel);
+    all(Equal(as_list(taken), pixels))
+  </function>
+  <function name="fixed_extent(x, a)">const(shape(x)[a], i64) if known(shape(x)[a]) else extent(x, a)</function>
+  <function name="resize_nearest(x, sizes, align_corners, half_pixel)">
+    h = fixed_extent(x, 1); rows = nearest_pixels(h, Gather(as_list(sizes), 0), align_corners, half_pixel);
+    w = fixed_extent(x, 2); columns = nearest_pixels(w, Gather(as_list(sizes), 1), align_corners, half_pixel);
+    resized_to_nearest(x, sizes, align_corners, half_pixel)
+    if is_const(rows) and is_const(columns) and proved(resize_takes(rows, h, align_corners, half_pixel)) and
+       proved(resize_takes(columns, w, align_corners, half_pixel)) else
+    to_nhwc(Gather(Gather(to_nchw(x), columns, axis=3), rows, axis=2))
   </function>
 
   <function name="depth_to_space(x, b)">
@@ -95,6 +117,11 @@
     Where(Greater(step, 0), const([forwards], i64), const([backwards], i64))
   </function>
   <function name="one_after(start)">Where(Equal(start, -1), const([highest(i64)], i64), start + 1)</function>
+  <!-- Going backwards from before the first element gives nothing, where Slice would start at that element. -->
+  <function name="slice_end(x, a, start, end, step)">
+    end if proved(all(Greater(step, 0))) or proved(all(Greater(start, -2))) else
+    Where(And(Less(step, 0), Less(start + extent(x, a), 0)), const([0], i64), end)
+  </function>
 
   <function name="strided_slice(x, begin, end, strides, begin_mask, end_mask, ellipsis_mask, new_mask, shrink_mask)">
     n = shape(begin)[0];
@@ -110,7 +137,9 @@
     ends = [one_after(item(begin, i)) if shrinks[i] else
             slice_limit(item(strides, i), highest(i64), 0 - highest(i64)) if has_bit(end_mask, i) else item(end, i) for i in cut];
     part = wide if len(cut) == 0 else
-           Slice(wide, starts, ends, [at[i] for i in cut], [1 if shrinks[i] else item(strides, i) for i in cut]);
+           Slice(wide, starts, [ends[k] if shrinks[cut[k]] else slice_end(wide, at[cut[k]], starts[k], ends[k], item(strides, cut[k]))
+                                for k in range(len(cut))],
+                 [at[i] for i in cut], [1 if shrinks[i] else item(strides, i) for i in cut]);
     part if len(gone) == 0 else Squeeze(part, [at[i] for i in gone])
   </function>
 
