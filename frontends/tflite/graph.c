@@ -86,6 +86,47 @@ static bool read_tensors(const TfliteScope *scope, OwVector indices, bool real, 
     return true;
 }
 
+static OwTable get_last_result(const TfliteNode *node)
+{
+    const OwVector outputs = ow_table_get_vector(node->table, OPERATOR_OUTPUTS, OW_I32, "outputs");
+    return get_tensor(node->scope, ow_vector_get_int(outputs, outputs.count - 1));
+}
+
+/* Whether the result is plain integers that come from the codes, whatever those stand for. */
+static bool gives_codes(const TfliteNode *node, OwTable result)
+{
+    const OwDtype dtype = ow_tflite_get_dtype(result);
+    if (node->traits & TFLITE_MOVES)
+        return !ow_dtype_is_float(dtype) && !ow_tflite_is_quantized(result);
+    return dtype == OW_I32 && g_str_equal(node->op, TFLITE_PREFIX "BATCH_MATMUL");
+}
+
+static bool read_operands(TfliteNode *node, OwVector inputs, OwError **error)
+{
+    const TfliteScope *scope = node->scope;
+    if (!read_tensors(scope, inputs, !(node->traits & TFLITE_RAW), node->inputs, error))
+        return false;
+    const bool is_hybrid =
+        node->traits & TFLITE_HYBRID && ow_tflite_get_dtype(get_last_result(node)) == OW_F32;
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (!node->inputs->pdata[i])
+            continue;
+        const int64_t index = ow_vector_get_int(inputs, i);
+        const OwTable tensor = get_tensor(scope, index);
+        if (!ow_flat_check(inputs.flat, error))
+            return false;
+        TfliteSlot *slot = &scope->slots[index];
+        if (node->traits & TFLITE_UPDATES && ow_table_get_int(tensor, TENSOR_IS_VARIABLE, OW_U8))
+            *slot = (TfliteSlot){.is_updated = true};
+        else if (is_hybrid && i > 0 && ow_tflite_may_be_signed(tensor))
+            node->inputs->pdata[i] =
+                ow_tflite_dequantize_signed(scope->graph, tensor, slot->stored, error);
+        if (!node->inputs->pdata[i])
+            return fail_at_tensor(tensor, error);
+    }
+    return true;
+}
+
 static bool check_present(const GPtrArray *values, const char *what, OwError **error)
 {
     guint index = 0;
@@ -122,7 +163,7 @@ static bool write_results(const TfliteNode *node, OwVector inputs, OwVector outp
         if (!ow_flat_check(outputs.flat, error))
             return false;
         OwValue *value = node->outputs->pdata[i];
-        TfliteSlot slot = {value, NULL};
+        TfliteSlot slot = {.stored = value};
         if (!(node->traits & TFLITE_RAW) && ow_tflite_is_quantized(tensor)) {
             slot.stored = ow_tflite_quantize(scope->graph, tensor, value, error);
             slot.real = stays_on_grid(node, inputs, tensor) ? value : NULL;
@@ -140,8 +181,11 @@ static bool write_results(const TfliteNode *node, OwVector inputs, OwVector outp
 static bool build_foreign(TfliteNode *node, OwVector outputs, OwError **error)
 {
     if (node->traits & TFLITE_TYPED) {
-        const OwTable last = get_tensor(node->scope, ow_vector_get_int(outputs, outputs.count - 1));
-        ow_attrs_set_int(&node->attrs, "dtype", ow_tflite_get_dtype(last));
+        const OwTable last = get_last_result(node);
+        /* Only quantising keeps 4-bit integers, which we hold in 8, within their range. */
+        const bool is_held = !ow_tflite_has_nibbles(last) || !(node->traits & TFLITE_RAW);
+        ow_attrs_set_int(&node->attrs, "dtype",
+                         is_held ? ow_tflite_get_dtype(last) : OW_DTYPE_UNKNOWN);
     }
     const OwNode *added =
         ow_tflite_add_node(node->scope->graph, node->op, (OwValue **)node->inputs->pdata,
@@ -158,8 +202,10 @@ static bool add_operator(TfliteNode *node, OwError **error)
     /* It acts on a variable or a table, whose readers stay opaque. */
     if (outputs.count == 0)
         return true;
+    if (gives_codes(node, get_last_result(node)))
+        node->traits |= TFLITE_RAW;
     if (!ow_check_value_claim(node->scope->graph->model, outputs.count, error) ||
-        !read_tensors(node->scope, inputs, !(node->traits & TFLITE_RAW), node->inputs, error))
+        !read_operands(node, inputs, error))
         return false;
     if (node->build ? !check_present(node->inputs, "input", error) || !node->build(node, error)
                     : !build_foreign(node, outputs, error))

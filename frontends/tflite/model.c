@@ -51,7 +51,8 @@ static bool open_entry(const OwSource *source, OwFlat *flat, Entry *entry, OwErr
 }
 
 /* The name of an input or output: the signature's, else the tensor's. One that is empty or in
- * `taken` gets the tensor's index, since nothing makes a file's names distinct. */
+ * `taken` gets a number, since nothing makes a file's names distinct. A tensor that is listed
+ * twice may have two names in the signature. */
 static const char *name_end(const Entry *entry, size_t slot, int64_t tensor, GHashTable *taken)
 {
     const OwVector aliases = ow_table_get_tables(entry->signature, slot, "a signature's tensor");
@@ -60,6 +61,8 @@ static const char *name_end(const Entry *entry, size_t slot, int64_t tensor, GHa
         const OwTable alias = ow_vector_get_table(aliases, i);
         if (ow_table_get_int(alias, ALIAS_TENSOR, OW_U32) == tensor)
             name = ow_table_dup_text(alias, ALIAS_NAME, "a name");
+        if (name && g_hash_table_contains(taken, name))
+            g_clear_pointer(&name, g_free);
     }
     if (!name)
         name = ow_table_dup_text(ow_vector_get_table(entry->tensors, (size_t)tensor), TENSOR_NAME,

@@ -85,9 +85,9 @@ static bool add_parameters(OwGraph *graph, const Grid *grid, OwType type, OwValu
     return true;
 }
 
-static OwValue *convert(OwGraph *graph, OwTable tensor, const char *op, OwValue *x, OwError **error)
+static OwValue *convert(OwGraph *graph, OwTable tensor, Grid grid, const char *op, OwValue *x,
+                        OwError **error)
 {
-    Grid grid = get_grid(tensor);
     g_auto(OwAttrs) attrs = {0};
     OwValue *inputs[3] = {x};
     OwType type;
@@ -103,15 +103,46 @@ static OwValue *convert(OwGraph *graph, OwTable tensor, const char *op, OwValue 
     return node ? node->out[0] : NULL;
 }
 
+static OwValue *clip_to_nibbles(OwGraph *graph, OwDtype dtype, OwValue *codes, OwError **error)
+{
+    const int lowest = dtype == OW_I8 ? -8 : 0;
+    g_autoptr(OwTensor) low = ow_tensor_new_scalar(dtype, lowest);
+    g_autoptr(OwTensor) high = ow_tensor_new_scalar(dtype, lowest + 15);
+    OwValue *inputs[] = {codes, ow_graph_add_constant(graph, low),
+                         ow_graph_add_constant(graph, high)};
+    return ow_graph_add_op(graph, OW_OP_CLIP, inputs, G_N_ELEMENTS(inputs), NULL, error);
+}
+
 OwValue *ow_tflite_quantize(OwGraph *graph, OwTable tensor, OwValue *real, OwError **error)
 {
-    return convert(graph, tensor, "QuantizeLinear", real, error);
+    const Grid grid = get_grid(tensor);
+    OwValue *codes = convert(graph, tensor, grid, "QuantizeLinear", real, error);
+    return codes && ow_tflite_has_nibbles(tensor) ? clip_to_nibbles(graph, grid.dtype, codes, error)
+                                                  : codes;
 }
 
 OwValue *ow_tflite_dequantize(OwGraph *graph, OwTable tensor, OwValue *codes, OwError **error)
 {
     /* Wide codes are biases, which take no less room than their floats, so a rule folds them. */
     const bool is_wide = ow_dtype_size(ow_tflite_get_dtype(tensor)) >= sizeof(float);
-    return convert(graph, tensor, is_wide ? TFLITE_PREFIX "WIDE_CODES" : "DequantizeLinear", codes,
-                   error);
+    return convert(graph, tensor, get_grid(tensor),
+                   is_wide ? TFLITE_PREFIX "WIDE_CODES" : "DequantizeLinear", codes, error);
+}
+
+bool ow_tflite_may_be_signed(OwTable tensor)
+{
+    const Grid grid = get_grid(tensor);
+    return grid.dtype == OW_U8 && !ow_tflite_has_nibbles(tensor) &&
+           ow_tflite_is_quantized(tensor) && get_zero(&grid, 0) == 0;
+}
+
+OwValue *ow_tflite_dequantize_signed(OwGraph *graph, OwTable tensor, OwValue *codes,
+                                     OwError **error)
+{
+    Grid grid = get_grid(tensor);
+    grid.dtype = OW_I8;
+    g_auto(OwAttrs) attrs = {0};
+    ow_attrs_set_int(&attrs, "to", grid.dtype);
+    OwValue *same_bits = ow_graph_add_op(graph, OW_OP_CAST, &codes, 1, &attrs, error);
+    return same_bits ? convert(graph, tensor, grid, "DequantizeLinear", same_bits, error) : NULL;
 }

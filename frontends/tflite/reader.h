@@ -21,6 +21,7 @@ typedef struct TfliteFile {
  */
 typedef struct TfliteSlot {
     OwValue *stored, *real;
+    bool is_updated; /* A state that an operator has changed in place. */
 } TfliteSlot;
 
 /* One use of a subgraph, whose nodes go into `graph`. */
@@ -48,9 +49,11 @@ typedef struct TfliteNode TfliteNode;
 typedef bool (*TfliteBuild)(TfliteNode *node, OwError **error);
 
 typedef enum TfliteTrait {
-    TFLITE_RAW = 1,   /* Works on quantised codes as they are. */
-    TFLITE_MOVES = 2, /* Each element of a result is one of an operand's, or 0. */
-    TFLITE_TYPED = 4, /* Gets the element type of its last result as the attribute `dtype`. */
+    TFLITE_RAW = 1,      /* Works on quantised codes as they are. */
+    TFLITE_MOVES = 2,    /* Each element of a result is one of an operand's, or 0. */
+    TFLITE_TYPED = 4,    /* Gets the element type of its last result as the attribute `dtype`. */
+    TFLITE_HYBRID = 8,   /* Where its result is a float, takes unsigned weights for signed ones. */
+    TFLITE_UPDATES = 16, /* May change the states among its operands. */
 } TfliteTrait;
 
 struct TfliteNode {
@@ -81,10 +84,14 @@ bool ow_tflite_build_composite(TfliteNode *node, OwError **error);
 
 /* OW_DTYPE_UNKNOWN for strings and the like. 4-bit integers are widened to 8. */
 OwDtype ow_tflite_get_dtype(OwTable tensor);
+bool ow_tflite_has_nibbles(OwTable tensor);
+/* The bytes in the slot `inside`, or past 2 GB those that follow the FlatBuffer, whose offset and
+ * size are in the slot `outside` and the next. */
+OwVector ow_tflite_get_bytes(OwTable table, size_t inside, size_t outside, const char *name);
 /* With unknown sizes where the model lets them vary. */
 bool ow_tflite_read_type(OwTable tensor, OwType *type, OwError **error);
 bool ow_tflite_has_data(const TfliteFile *file, OwTable tensor);
-/* The dense value of a tensor that no operator has written: a weight, or a state. */
+/* The dense value of a tensor that is no operator's result: a weight, or a state. */
 bool ow_tflite_read_initial(const TfliteScope *scope, OwTable tensor, TfliteSlot *slot,
                             OwError **error);
 
@@ -101,6 +108,10 @@ bool ow_tflite_is_quantized(OwTable tensor);
 bool ow_tflite_share_grid(OwTable a, OwTable b);
 OwValue *ow_tflite_quantize(OwGraph *graph, OwTable tensor, OwValue *real, OwError **error);
 OwValue *ow_tflite_dequantize(OwGraph *graph, OwTable tensor, OwValue *codes, OwError **error);
+/* Early converters had no INT8, and gave a dynamic-range model's weights the type UINT8. */
+bool ow_tflite_may_be_signed(OwTable tensor);
+OwValue *ow_tflite_dequantize_signed(OwGraph *graph, OwTable tensor, OwValue *codes,
+                                     OwError **error);
 
 /* recurrent.c */
 

@@ -47,6 +47,11 @@ OwDtype ow_tflite_get_dtype(OwTable tensor)
     return get_element_type(tensor).dtype;
 }
 
+bool ow_tflite_has_nibbles(OwTable tensor)
+{
+    return get_element_type(tensor).is_nibble;
+}
+
 static bool read_shape(OwTable tensor, size_t slot, OwType *type, OwError **error)
 {
     const OwVector shape = ow_table_get_vector(tensor, slot, OW_I32, "a shape");
@@ -67,18 +72,24 @@ bool ow_tflite_read_type(OwTable tensor, OwType *type, OwError **error)
            (type->rank > 0 || read_shape(tensor, TENSOR_SHAPE, type, error));
 }
 
+OwVector ow_tflite_get_bytes(OwTable table, size_t inside, size_t outside, const char *name)
+{
+    const uint64_t offset = (uint64_t)ow_table_get_int(table, outside, OW_I64);
+    const uint64_t size = (uint64_t)ow_table_get_int(table, outside + 1, OW_I64);
+    /* An offset of 1 only reserves the field. */
+    if (offset <= 1)
+        return ow_table_get_vector(table, inside, OW_U8, name);
+    const size_t count = ow_flat_get_bytes(table.flat, offset, size, name).left;
+    return (OwVector){table.flat, name, OW_U8, count ? offset : 0, count};
+}
+
 static OwReader find_data(const TfliteFile *file, OwTable tensor)
 {
     const int64_t index = ow_table_get_int(tensor, TENSOR_BUFFER, OW_U32);
     if (index == 0)
         return ow_flat_get_bytes(tensor.flat, 0, 0, "a weight");
     const OwTable buffer = ow_vector_get_table(file->buffers, (size_t)index);
-    /* Past 2 GB, weights follow the FlatBuffer. An offset of 1 only reserves the field. */
-    const uint64_t offset = (uint64_t)ow_table_get_int(buffer, BUFFER_OFFSET, OW_I64);
-    const uint64_t size = (uint64_t)ow_table_get_int(buffer, BUFFER_SIZE, OW_I64);
-    return offset > 1
-               ? ow_flat_get_bytes(tensor.flat, offset, size, "a weight")
-               : ow_vector_get_bytes(ow_table_get_vector(buffer, BUFFER_DATA, OW_U8, "a weight"));
+    return ow_vector_get_bytes(ow_tflite_get_bytes(buffer, BUFFER_DATA, BUFFER_OFFSET, "a weight"));
 }
 
 bool ow_tflite_has_data(const TfliteFile *file, OwTable tensor)
@@ -100,8 +111,8 @@ static OwTensor *widen_nibbles(OwReader data, const OwType *type, OwError **erro
 static bool check_data(OwTable tensor, OwReader data, const OwType *type, OwError **error)
 {
     const uint64_t count = (uint64_t)ow_type_count(type), size = ow_dtype_size(type->dtype);
-    if (get_element_type(tensor).is_nibble ? (count + 1) / 2 != data.left
-                                           : data.left % size != 0 || data.left / size != count) {
+    if (ow_tflite_has_nibbles(tensor) ? (count + 1) / 2 != data.left
+                                      : data.left % size != 0 || data.left / size != count) {
         g_autofree char *text = ow_type_to_string(NULL, type);
         return ow_fail(error, OW_ERROR_FORMAT,
                        "its %zu bytes do not fit the type %s; the file is damaged", data.left,
@@ -117,7 +128,7 @@ static bool check_data(OwTable tensor, OwReader data, const OwType *type, OwErro
 static OwTensor *read_dense(const TfliteFile *file, OwTable tensor, OwReader data,
                             const OwType *type, OwError **error)
 {
-    const bool is_nibble = get_element_type(tensor).is_nibble;
+    const bool is_nibble = ow_tflite_has_nibbles(tensor);
     const bool in_place = !is_nibble && type->dtype != OW_BOOL &&
                           (uintptr_t)data.at % ow_dtype_size(type->dtype) == 0;
     ow_flat_spend(tensor.flat, in_place ? 0 : data.left);
@@ -159,9 +170,9 @@ static bool add_state(OwGraph *graph, OwTable tensor, const OwType *type, Tflite
 }
 
 /* An opaque node, so that the model still loads, and can be cut behind it. */
-static OwValue *add_unreadable(OwGraph *graph, const char *kind, OwError **error)
+static OwValue *add_unreadable(OwGraph *graph, const char *kind, const char *what, OwError **error)
 {
-    g_autofree char *op = g_strconcat(TFLITE_PREFIX, kind, "_CONSTANT", NULL);
+    g_autofree char *op = g_strconcat(TFLITE_PREFIX, kind, "_", what, NULL);
     const OwNode *node = ow_tflite_add_node(graph, op, NULL, 0, NULL, 1, error);
     return node ? node->out[0] : NULL;
 }
@@ -173,16 +184,23 @@ bool ow_tflite_read_initial(const TfliteScope *scope, OwTable tensor, TfliteSlot
     OwType type;
     if (!read_shape(tensor, TENSOR_SHAPE, &type, error))
         return false;
-    if (ow_table_get_int(tensor, TENSOR_EXTERNAL_BUFFER, OW_U32))
-        slot->stored = add_unreadable(scope->graph, "EXTERNAL", error);
+    const bool is_state = ow_table_get_int(tensor, TENSOR_IS_VARIABLE, OW_U8);
+    /* An inner subgraph keeps its states from one call to the next. */
+    if (slot->is_updated || (is_state && scope->file->depth > 1))
+        slot->stored = add_unreadable(scope->graph, "UPDATED", "STATE", error);
+    else if (ow_table_get_int(tensor, TENSOR_EXTERNAL_BUFFER, OW_U32))
+        slot->stored = add_unreadable(scope->graph, "EXTERNAL", "CONSTANT", error);
+    else if (ow_tflite_has_nibbles(tensor) && ow_table_has(tensor, TENSOR_SPARSITY))
+        slot->stored = add_unreadable(scope->graph, "SPARSE_4_BIT", "CONSTANT", error);
     else if (type.dtype == OW_DTYPE_UNKNOWN)
-        slot->stored = add_unreadable(scope->graph, get_element_type(tensor).name, error);
+        slot->stored =
+            add_unreadable(scope->graph, get_element_type(tensor).name, "CONSTANT", error);
     else if (ow_type_count(&type) < 0)
         return ow_fail(error, OW_ERROR_FORMAT,
                        "its shape is negative or too large; the file is damaged");
     else if (ow_tflite_has_data(scope->file, tensor) || ow_type_count(&type) == 0)
         slot->stored = add_weight(scope, tensor, data, &type, error);
-    else if (ow_table_get_int(tensor, TENSOR_IS_VARIABLE, OW_U8))
+    else if (is_state)
         return add_state(scope->graph, tensor, &type, slot, error);
     else
         return ow_fail(error, OW_ERROR_MODEL,

@@ -9,8 +9,13 @@
 
   <!-- Storage -->
 
-  <rule name="tflite-same" for="op in tflite.DENSIFY, tflite.QUANTIZE" doc="The frontend has done these.">
-    <match>op(x)</match>
+  <rule name="tflite-densify" doc="The frontend has done this.">
+    <match>tflite.DENSIFY(x)</match>
+    <emit>x</emit>
+  </rule>
+  <rule name="tflite-quantize" doc="The frontend has done this, if it knows the type of the codes.">
+    <match>tflite.QUANTIZE(x, dtype=t)</match>
+    <where>t != 0</where>
     <emit>x</emit>
   </rule>
   <rule name="tflite-dequantize" doc="What is left to do is to widen halves.">
@@ -244,12 +249,28 @@
     <match>tflite.SLICE(x, begin, sizes)</match>
     <emit>tf_slice(x, begin, sizes)</emit>
   </rule>
-  <rule name="tflite-strided-slice" doc="Python's indexing. With `offset`, the ends count from the starts.">
+  <rule name="tflite-strided-slice" doc="Python's indexing. Unlike in TensorFlow, `begin_mask` holds for an axis that goes.">
     <match>
       tflite.STRIDED_SLICE(x, begin, end, strides, begin_mask=b, end_mask=e, ellipsis_mask=dots, new_axis_mask=new,
-                           shrink_axis_mask=shrink, offset=offset)
+                           shrink_axis_mask=shrink, offset=0)
     </match>
-    <emit>strided_slice(x, begin, end if offset == 0 else begin + end, strides, b, e, dots, new, shrink)</emit>
+    <emit>
+      kept = [0 if has_bit(b, i) and has_bit(shrink, i) else 1 for i in range(size(begin))];
+      strided_slice(x, begin if all(kept) else begin * like(kept, begin), end, strides, b, e, dots, new, shrink)
+    </emit>
+  </rule>
+  <rule name="tflite-strided-slice-offset" doc="The ends count from where the starts come to lie.">
+    <match>
+      tflite.STRIDED_SLICE(x, begin: [n], lengths, strides, begin_mask=b, end_mask=e, ellipsis_mask=0, new_axis_mask=0,
+                           shrink_axis_mask=shrink, offset=1)
+    </match>
+    <emit>
+      sizes = Shape(x, end=n); given = as_list(begin);
+      starts = Where(const([has_bit(b, i) for i in range(n)], bool), Where(Greater(strides, 0), sizes * 0, sizes - 1),
+                     Where(Less(given, 0), given + sizes, given));
+      ends = starts + as_list(lengths);
+      strided_slice(x, starts, Where(Less(ends, 0), -1 - sizes, ends), strides, 0, e, 0, 0, shrink)
+    </emit>
   </rule>
   <rule name="tflite-update-slice" doc="Overwrites a box, which is moved to lie within the operand.">
     <match>tflite.DYNAMIC_UPDATE_SLICE(x, update, starts)</match>

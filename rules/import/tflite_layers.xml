@@ -15,9 +15,9 @@
       activated(linear(rows, w, b), code)
     </emit>
   </rule>
-  <rule name="tflite-batch-matmul" doc="Either side may be transposed.">
-    <match>tflite.BATCH_MATMUL(a, b, adj_x=turn_a, adj_y=turn_b)</match>
-    <emit>MatMul(adjoint(a, turn_a), adjoint(b, turn_b))</emit>
+  <rule name="tflite-batch-matmul" doc="Either side may be transposed. Bytes may add up to an i32.">
+    <match>tflite.BATCH_MATMUL(a, b, adj_x=turn_a, adj_y=turn_b, dtype=t)</match>
+    <emit>MatMul(adjoint(as_type(a, t) if t == i32 else a, turn_a), adjoint(as_type(b, t) if t == i32 else b, turn_b))</emit>
   </rule>
 
   <!-- Windows -->
@@ -113,10 +113,13 @@
     <where>len(block) > 0 and rank(x) > len(block) and min(block) > 0</where>
     <emit>batch_to_space(x, block, crops)</emit>
   </rule>
+  <!-- Here an overlap that equals the limit suppresses a box. So the limit becomes the float below it, and one of 0
+       leaves a single box. -->
   <rule name="tflite-non-max-suppression" doc="The chosen boxes, followed by zeros, and their count.">
     <match>tflite.NON_MAX_SUPPRESSION_V4(boxes, scores, most, overlap, least)</match>
     <emit>
-      chosen = Gather(NonMaxSuppression(Unsqueeze(boxes, [0]), Unsqueeze(scores, [0, 1]), as_list(most), overlap, least),
+      count = Where(Greater(overlap, 0), as_list(most), Min(as_list(most), 1));
+      chosen = Gather(NonMaxSuppression(Unsqueeze(boxes, [0]), Unsqueeze(scores, [0, 1]), count, overlap * 0.99999994, least),
                       2, axis=1);
       whole = reshaped(Pad(chosen, [0, as_list(most) - Shape(chosen)]), as_list(most));
       Cast(whole, to=i32), Cast(Size(chosen), to=i32)

@@ -64,7 +64,7 @@ TEST_P(Tflite, ComputesWhatLiteRtDoes)
 
 INSTANTIATE_TEST_SUITE_P(Operators, Tflite,
                          testing::Values("arithmetic", "movement", "layers", "control", "sparse",
-                                         "bags", "quantized"),
+                                         "bags", "quantized", "corners"),
                          [](const auto &info) { return string(info.param); });
 
 // The three lookups have 600 bags, few enough for anything of that size to have been folded.
@@ -114,7 +114,33 @@ TEST(TfliteFile, ASignatureChoosesTheSubgraphAndItsNames)
         canonical_text(load_sample("signatures", "other").get()),
         canonical_text("graph(signed: f32[3]) { magnitude = Abs(signed); return magnitude }"));
     EXPECT_THAT(error_of([] { load_sample("signatures", "serve"); }),
-                HasSubstr("no signature 'serve'; the model has 'other'"));
+                HasSubstr("no signature 'serve'; the model has 'other', 'twice'"));
+    const Model twice = load_sample("signatures", "twice");
+    ASSERT_EQ(twice->output_names->len, 2);
+    EXPECT_STREQ(static_cast<const char *>(twice->output_names->pdata[1]), "second");
+}
+
+TEST(TfliteImages, ResizeStaysWhereItTakesTheSamePixels)
+{
+    const TempDir folder;
+    const auto convert = [&](const char *output) {
+        run_in(folder.path(),
+               "openwork convert '" + path_of("corners.tflite") + "' m.owt --outputs " + output);
+        return read_text(folder.path("m.owt"));
+    };
+    EXPECT_THAT(convert("resize_nearest_neighbor_100"), HasSubstr("Resize("));
+    EXPECT_THAT(convert("resize_nearest_neighbor_82"), HasSubstr("Gather("));
+}
+
+TEST(TfliteFile, WhatHasNoMeaningHereStaysOpaqueWithItsOptions)
+{
+    const string text = canonical_text(load_sample("opaque").get());
+    for (const char *part : {"tflite.QUANTIZE(", "tflite.CAST(", "unknown_option=0",
+                             "activation=1, rank=2", "[1.5, 2.5]", "gain=7"})
+        EXPECT_THAT(text, HasSubstr(part));
+    const size_t branches = text.find("If(");
+    EXPECT_THAT(text.substr(0, branches), HasSubstr("tflite.UPDATED_STATE()")) << "a shared one";
+    EXPECT_THAT(text.substr(branches), HasSubstr("tflite.UPDATED_STATE()")) << "an inner one";
 }
 
 // A sample, and the places of its fields.

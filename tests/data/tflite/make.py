@@ -128,12 +128,21 @@ class Graph:
     def op(self, op: str, *inputs: Any, **options: Any) -> Tensor:
         return self.ops(op, *inputs, **options)[0]
 
-    def save(self, name: str) -> None:
+    def retype(self, tensor: Tensor, kind: str) -> Tensor:
+        """Gives a result a type that NumPy lacks, and so takes it from the outputs."""
+        self.graph.tensors[tensor].type = getattr(schema.TensorType, kind)
+        self.graph.outputs.remove(tensor)
+        return tensor
+
+    def pack(self) -> bytes:
         builder = flatbuffers.Builder()
         builder.Finish(self.model.Pack(builder), b"TFL3")
-        (HERE / f"{name}.tflite").write_bytes(builder.Output())
+        return bytes(builder.Output())
+
+    def save(self, name: str) -> None:
+        (HERE / f"{name}.tflite").write_bytes(self.pack())
         peer = Interpreter(
-            model_content=bytes(builder.Output()),
+            model_content=self.pack(),
             experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
         )
         peer.allocate_tensors()
@@ -386,18 +395,90 @@ def quantized(g: Graph) -> None:
     g.op("DEQUANTIZE", nibbles)
 
 
+def corners(g: Graph) -> None:
+    """Where LiteRT's kernels do something else than the names of the operators suggest."""
+    signs = np.array([[[[1, -1, 1, 1]], [[-1, -1, 1, -1]]]], "f")  # These lose nothing when LiteRT quantises them.
+
+    def unsigned(*shape: int) -> Tensor:
+        return g.constant(codes(*shape).view("B"), (0.5, 0, 0))
+
+    g.op("FULLY_CONNECTED", g.input(signs), unsigned(3, 4), normal(3), kind="FullyConnected")
+    g.op("CONV_2D", g.input(signs), unsigned(3, 1, 1, 4), normal(3), strideH=1, strideW=1)
+    g.op("EMBEDDING_LOOKUP", g.input(ints([1, 0])), unsigned(3, 4))
+    weights = (unsigned(3, 4), unsigned(3, 3), normal(3), g.state(2, 3))
+    g.op("UNIDIRECTIONAL_SEQUENCE_RNN", g.input(signs[0]), *weights, kind="SequenceRNN")
+
+    x = g.input(np.array([-30, 1.2, 3, 30, 4], "f"))
+    for kind in ("INT4", "UINT4"):
+        g.op("DEQUANTIZE", g.retype(g.op("QUANTIZE", x, out="b", grid=(1, 0, 0)), kind))
+    for grid in (None, (0.5, 3, 0)):
+        a = g.input(codes(2, 4), grid)
+        g.op("BATCH_MATMUL", a, g.constant(codes(4, 3), grid), out="i", kind="BatchMatMul")
+        g.op("RESHAPE", a, [8], out="b")
+
+    for start in (-9, -5):
+        g.op("STRIDED_SLICE", x, [start], [-9], [-1], endMask=0)
+        part = g.op("STRIDED_SLICE", x, g.input(ints([start])), [0], g.input(ints([-1])), endMask=1)
+        g.graph.outputs.remove(part)  # LiteRT cannot hand out an empty tensor whose size it learns late.
+        g.op("CONCATENATION", part, x, axis=0)
+    g.op("STRIDED_SLICE", x, g.input(ints([-2])), [2], [1], offset=True)
+    g.op("STRIDED_SLICE", x, [2], [2], [1], offset=True, beginMask=1)
+    g.op("STRIDED_SLICE", x, [2], [3], [1], beginMask=1, shrinkAxisMask=1)
+
+    boxes = g.input(np.array([[0, 0, 2, 2], [0, 0, 2, 1], [3, 3, 4, 4]], "f"))
+    for overlap in (0.0, 0.5, 0.50001):
+        g.ops("NON_MAX_SUPPRESSION_V4", boxes, [0.9, 0.8, 0.7], 3, overlap, 0.1, out="ii")
+
+    for varying in ((), (1, 2)):
+        image = g.input(np.arange(28, dtype="f").reshape(1, 2, 14, 1), varying=varying)
+        for sizes in ([3, 46], [41, 23], [83, 1], [4, 28]):
+            for aligned, half in ((False, False), (True, False), (False, True)):
+                g.op("RESIZE_NEAREST_NEIGHBOR", image, sizes, alignCorners=aligned, halfPixelCenters=half)
+
+
+def opaque(g: Graph) -> bytes:
+    """What is not to be given a meaning. It ends in a weight and in options, as a file over 2 GB does."""
+    x = g.input(normal(2, 2, 4))
+    weights = (normal(3, 4), normal(3, 3), normal(3), g.state(2, 3))
+    for _ in range(2):
+        g.op("UNIDIRECTIONAL_SEQUENCE_RNN", x, *weights, kind="SequenceRNN")
+    g.op("DEQUANTIZE", g.retype(g.op("QUANTIZE", x, grid=(1, 0, 0)), "INT2"))
+    g.op("CAST", g.retype(g.op("CAST", x), "INT4"))
+    g.op("EXP", x, kind="Softmax", beta=2.0)
+    g.op("SVDF", x, kind="SVDF", rank=2, fusedActivationFunction=1)
+    inner = Graph(g)
+    inner.graph.outputs = [inner.op("NEG", inner.state(2))]
+    g.op("IF", g.input(np.array(True)), thenSubgraphIndex=inner.index, elseSubgraphIndex=inner.index)
+
+    start, weight, options = 2560, np.array([1.5, 2.5], "f"), bytes(flexbuffers.Dumps({"gain": 7}))
+    g.op("Outside", weight)
+    g.model.buffers[-1] = schema.BufferT(None, start, weight.nbytes)
+    node = g.graph.operators[-1]
+    node.customOptions = None
+    node.largeCustomOptionsOffset, node.largeCustomOptionsSize = start + weight.nbytes, len(options)
+    assert len(g.pack()) <= start
+    return g.pack().ljust(start, b"\0") + weight.tobytes() + options
+
+
 def signatures(g: Graph) -> None:
     g.op("NEG", g.input(normal(2)))
     other = Graph(g)
     x = other.input(normal(3))
     other.graph.outputs = [other.op("ABS", x)]
     ends = [schema.TensorMapT("signed", x)], [schema.TensorMapT("magnitude", other.graph.outputs[0])]
-    g.model.signatureDefs = [schema.SignatureDefT(*ends, "other", other.index)]
+    twice = Graph(g)
+    twice.graph.outputs = 2 * [twice.op("ABS", twice.input(normal(3)))]
+    names = [schema.TensorMapT(name, twice.graph.outputs[0]) for name in ("first", "second")]
+    g.model.signatureDefs = [
+        schema.SignatureDefT(*ends, "other", other.index),
+        schema.SignatureDefT([], names, "twice", twice.index),
+    ]
 
 
 if __name__ == "__main__":
-    for build in (arithmetic, movement, layers, control, sparse, bags, quantized, signatures):
+    for build in (arithmetic, movement, layers, control, sparse, bags, quantized, corners, signatures):
         RNG = np.random.default_rng(8)
         graph = Graph()
         build(graph)
         graph.save(build.__name__)
+    (HERE / "opaque.tflite").write_bytes(opaque(Graph()))
