@@ -173,6 +173,17 @@ def test_a_tuple_is_one_sample():
         openwork.sparsify(MODEL, prune=0.9, calibration="real.npz")
 
 
+def test_fits_the_weights_that_remain():
+    rng = np.random.default_rng(0)
+    inputs = [{"x": rng.normal(size=(50, 2)) @ np.arange(16).reshape(2, 8), "adj": np.eye(50)} for _ in range(3)]
+
+    def drift(**options):
+        model = openwork.sparsify(MODEL, prune=0.5, prune_only="embed_weight", samples=inputs[:1], **options)
+        return model.report()["pruning"]["drift"]["outputs"][0]["value"]
+
+    assert drift(calibration=iter(inputs[1:])) < drift() / 10
+
+
 def test_checks():
     model = openwork.sparsify(PRODUCT, {"a": "csr"})
     assert model.check()["generated"]
