@@ -83,7 +83,7 @@ class Graph:
         levels = []
         for letter in formats:
             level = schema.DimensionMetadataT(denseSize=parts.shape[1])
-            kept = np.ones(parts.shape[:2], bool)
+            kept: Any = np.ones(parts.shape[:2], bool)
             if letter != "d":
                 kept = parts.reshape(*kept.shape, -1).any(-1)
                 kind, vector = {"i": (1, "Int32"), "H": (2, "Uint16"), "B": (3, "Uint8")}[letter]
@@ -297,8 +297,13 @@ def layers(g: Graph) -> None:
     g.ops("NON_MAX_SUPPRESSION_V4", g.input(boxes), [0.5, 0.9, 0.7, 0.1], 3, 0.5, 0.2, out="ii")
     found = g.input(normal(1, 6, 4)), g.input(codes(1, 6, 4).view("B"), (1 / 256, 0, 0))
     anchors = np.array([[0.5, 0.5, 1, 1]] * 3 + [[2, 2, 0.5, 1], [2, 2.1, 0.5, 1], [5, 1, 2, 2]], "f")
-    limits = {"max_detections": 3, "max_classes_per_detection": 1, "nms_score_threshold": 0.1, "nms_iou_threshold": 0.3}
-    scales = {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
+    limits: dict[str, Any] = {
+        "max_detections": 3,
+        "max_classes_per_detection": 1,
+        "nms_score_threshold": 0.1,
+        "nms_iou_threshold": 0.3,
+    }
+    scales: dict[str, Any] = {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
     g.ops("TFLite_Detection_PostProcess", *found, anchors, out="ffff", num_classes=3, **limits, **scales)
 
 
@@ -344,7 +349,7 @@ def control(g: Graph) -> None:
 
 
 def pruned(array: np.ndarray) -> np.ndarray:
-    return array * (RNG.random(array.shape) < 0.25) + array.dtype.type(0)
+    return np.asarray(array * (RNG.random(array.shape) < 0.25) + array.dtype.type(0))
 
 
 def sparse(g: Graph) -> None:
