@@ -5,7 +5,7 @@
 #include "ir/graph.h"
 
 typedef struct OwModelPrivate {
-    struct OwStore *store; /* Shared with the clones. */
+    struct OwStore *store; /* The clones keep it alive. */
     GHashTable *ops;       /* The foreign operators, by name. */
     GPtrArray *graphs;     /* Every graph that was made. */
     /* Nodes are carved from these in turn, so that a pass over a graph streams through memory. */

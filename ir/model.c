@@ -2,24 +2,24 @@
 #include "ir/graph_private.h"
 
 #include <limits.h>
-#include <pthread.h>
 
 typedef struct Kept {
     void *data;
     GDestroyNotify destroy;
 } Kept;
 
-/* Clones share it, and threads may clone one model at once. */
+/* The names and other things that a model's nodes point to. A clone adds to a store of its own, so
+ * that what it needed goes with it, and threads may clone one model at once. */
 typedef struct OwStore {
-    pthread_mutex_t lock;
+    struct OwStore *inherited; /* That of the model that was cloned, or NULL. */
     GStringChunk *texts;
     GArray *kept;
 } OwStore;
 
-static OwStore *store_new(void)
+static OwStore *store_new(OwStore *inherited)
 {
-    OwStore *store = g_atomic_rc_box_new0(OwStore);
-    pthread_mutex_init(&store->lock, NULL);
+    OwStore *store = g_atomic_rc_box_new(OwStore);
+    store->inherited = inherited ? g_atomic_rc_box_acquire(inherited) : NULL;
     store->texts = g_string_chunk_new(4096);
     store->kept = g_array_new(FALSE, FALSE, sizeof(Kept));
     return store;
@@ -34,7 +34,8 @@ static void store_clear(void *data)
     }
     g_array_unref(store->kept);
     g_string_chunk_free(store->texts);
-    pthread_mutex_destroy(&store->lock);
+    if (store->inherited)
+        g_atomic_rc_box_release_full(store->inherited, store_clear);
 }
 
 OwModel *ow_model_new_bare(const OwModel *relative)
@@ -43,7 +44,7 @@ OwModel *ow_model_new_bare(const OwModel *relative)
     OwModelPrivate *part = model->private_part = g_new0(OwModelPrivate, 1);
     model->symbols = relative ? ow_symbols_ref(relative->symbols) : ow_symbols_new();
     model->output_names = g_ptr_array_new();
-    part->store = relative ? g_atomic_rc_box_acquire(relative->private_part->store) : store_new();
+    part->store = store_new(relative ? relative->private_part->store : NULL);
     part->ops = g_hash_table_new(g_str_hash, g_str_equal);
     part->graphs = g_ptr_array_new_with_free_func((GDestroyNotify)ow_graph_free);
     part->slabs = g_ptr_array_new_with_free_func(g_aligned_free);
@@ -75,22 +76,13 @@ void ow_model_free(OwModel *model)
 
 const char *ow_model_intern(OwModel *model, const char *text)
 {
-    if (!text)
-        return NULL;
-    OwStore *store = model->private_part->store;
-    pthread_mutex_lock(&store->lock);
-    const char *copy = g_string_chunk_insert(store->texts, text);
-    pthread_mutex_unlock(&store->lock);
-    return copy;
+    return text ? g_string_chunk_insert(model->private_part->store->texts, text) : NULL;
 }
 
 void ow_model_keep(OwModel *model, void *data, GDestroyNotify destroy)
 {
-    OwStore *store = model->private_part->store;
     const Kept kept = {data, destroy};
-    pthread_mutex_lock(&store->lock);
-    g_array_append_val(store->kept, kept);
-    pthread_mutex_unlock(&store->lock);
+    g_array_append_val(model->private_part->store->kept, kept);
 }
 
 void *ow_model_alloc(OwModel *model, size_t size)

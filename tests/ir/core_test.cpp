@@ -139,4 +139,18 @@ TEST(Graph, CloneOutlivesItsOriginal)
     EXPECT_EQ(canonical_text(clone.get()), canonical_text(text));
 }
 
+// Or each program that is compiled from a model would leave its backend's rules behind.
+TEST(Graph, WhatACloneKeepsGoesWithItAndItsOwnClones)
+{
+    const Model original = parse_model("graph(x: f32[2]) { return x }");
+    Model clone(ow_model_clone(original.get()), ow_model_free);
+    bool gone = false;
+    ow_model_keep(clone.get(), &gone, [](void *flag) { *static_cast<bool *>(flag) = true; });
+    Model second(ow_model_clone(clone.get()), ow_model_free);
+    clone.reset();
+    EXPECT_FALSE(gone);
+    second.reset();
+    EXPECT_TRUE(gone);
+}
+
 } // namespace
