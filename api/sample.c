@@ -34,28 +34,46 @@ static int64_t narrow_doubles(const double *from, int64_t count, float *to)
     return i;
 }
 
+static OwTensor *refuse_number(OwDtype dtype, const char *part, OwDtype source, double number,
+                               OwError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    ow_append_double(text, number);
+    g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
+                "the model needs %s, but %s of the %s tensor is %s", ow_dtype_name(dtype), part,
+                ow_dtype_name(source), text->str);
+    return NULL;
+}
+
+static bool fill_fits(const OwType *type, OwDtype dtype)
+{
+    g_autoptr(OwTensor) fill = ow_tensor_new_scalar(OW_F64, type->fill);
+    g_autoptr(OwTensor) converted = ow_tensor_new_scalar(dtype, 0);
+    return convert_element(&fill->view, 0, dtype, converted->view.data);
+}
+
 static OwTensor *convert_elements(OwTensor *tensor, OwDtype dtype, OwError **error)
 {
+    const OwDtype source = tensor->view.type.dtype;
     OwView view = tensor->view;
-    if (dtype == OW_DTYPE_UNKNOWN || dtype == view.type.dtype)
+    if (dtype == OW_DTYPE_UNKNOWN || dtype == source)
         return ow_tensor_ref(tensor);
+    if (ow_type_is_sparse(&view.type) && !fill_fits(&view.type, dtype))
+        return refuse_number(dtype, "the fill", source, view.type.fill, error);
     g_autoptr(GBytes) buffer = ow_buffer_new(NULL, view.count, ow_dtype_size(dtype), error);
     if (!buffer)
         return NULL;
     view.type.dtype = dtype;
     view.type.fill = ow_dtype_round(dtype, view.type.fill);
     view.data = (void *)g_bytes_get_data(buffer, NULL);
-    const bool narrows = tensor->view.type.dtype == OW_F64 && dtype == OW_F32;
+    const bool narrows = source == OW_F64 && dtype == OW_F32;
     const int64_t done = narrows ? narrow_doubles(tensor->view.data, view.count, view.data) : 0;
     for (int64_t i = done; i < view.count; i++) {
         if (convert_element(&tensor->view, i, dtype, view.data))
             continue;
-        g_autoptr(GString) number = g_string_new(NULL);
-        ow_append_double(number, ow_load_float(tensor->view.type.dtype, tensor->view.data, i));
-        g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT,
-                    "the model needs %s, but element %" G_GINT64_FORMAT " of the %s tensor is %s",
-                    ow_dtype_name(dtype), i, ow_dtype_name(tensor->view.type.dtype), number->str);
-        return NULL;
+        g_autofree char *part = g_strdup_printf("element %" G_GINT64_FORMAT, i);
+        return refuse_number(dtype, part, source, ow_load_float(source, tensor->view.data, i),
+                             error);
     }
     return ow_tensor_new_from_view(&view, buffer, tensor->indptr_owner, tensor->indices_owner);
 }

@@ -224,10 +224,15 @@ TEST(Api, ConvertsAnInputOnlyWhereItsNumbersFit)
     for (const auto &[dtype, given, bound] : kept)
         EXPECT_EQ(bind_as(dtype, given), text_of(parse_tensor(bound)));
     const char *const refused[][2] = {
-        {"i64", "f32[1]{1.5}"},        {"i64", "f32[1]{nan}"},
-        {"i32", "i64[1]{4294967296}"}, {"u8", "i8[1]{-1}"},
-        {"u64", "i64[1]{-1}"},         {"bool", "i64[1]{2}"},
-        {"f16", "f32[1]{1e30}"},       {"i64", "f64[1]{9223372036854775808}"},
+        {"i64", "f32[1]{1.5}"},
+        {"i64", "f32[1]{nan}"},
+        {"i32", "i64[1]{4294967296}"},
+        {"u8", "i8[1]{-1}"},
+        {"u64", "i64[1]{-1}"},
+        {"bool", "i64[1]{2}"},
+        {"f16", "f32[1]{1e30}"},
+        {"i64", "f64[1]{9223372036854775808}"},
+        {"i32", "coo<f32>[2] fill 0.5{(0): 1}"},
     };
     for (const auto &[dtype, given] : refused)
         EXPECT_THAT(bind_as(dtype, given), HasSubstr("the model needs " + string(dtype))) << given;
