@@ -2,42 +2,17 @@
 #include "api/compare.h"
 #include "api/labels.h"
 #include "api/report.h"
+#include "backends/reference/reference.h"
 #include "runtime/runtime.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
 
 /* Small, so that what is sparse fits in its dense form; and of both parities. */
 static const int64_t generated_sizes[] = {5, 12};
-
-/* Lets the observer cancel a run, whose threads all poll, though it hears only from its own. */
-typedef struct Watch {
-    const OwListener *listener;
-    pthread_t caller;
-    int64_t next_tick;
-    atomic_bool cancelled;
-} Watch;
-
-static bool is_cancelled(void *data)
-{
-    enum { TICK_MICROSECONDS = 10000 };
-    Watch *watch = data;
-    if (watch->cancelled || !pthread_equal(pthread_self(), watch->caller))
-        return watch->cancelled;
-    const int64_t now = g_get_monotonic_time();
-    if (now >= watch->next_tick) {
-        watch->next_tick = now + TICK_MICROSECONDS;
-        watch->cancelled = !ow_listener_tick(watch->listener);
-    }
-    return watch->cancelled;
-}
 
 typedef struct Checker {
     OwReport *report;
     OwProgramOptions program;
     OwComparison comparison;
     OwListener listener;
-    Watch *watch;
     /* Of the sample at hand. */
     OwTensor *const *inputs;
     GPtrArray *expected;
@@ -46,12 +21,7 @@ typedef struct Checker {
 static GPtrArray *run(const OwProgram *program, const Checker *checker, OwError **error)
 {
     g_autoptr(OwRunner) runner = ow_runner_new(program);
-    ow_runner_watch(runner, is_cancelled, checker->watch);
-    g_autoptr(GPtrArray) outputs =
-        ow_tensor_array_new(ow_model_count_outputs(ow_program_get_model(program)));
-    if (!ow_runner_execute(runner, checker->inputs, ow_tensor_array_items(outputs), error))
-        return NULL;
-    return g_steal_pointer(&outputs);
+    return ow_runner_run_sample(runner, checker->inputs, &checker->listener, error);
 }
 
 /* Sets `*difference` to how the program's outputs differ from the expected ones, or to NULL. Since
@@ -127,39 +97,59 @@ static OwValue *find_value(const OwGraph *graph, size_t id)
     return NULL;
 }
 
-/* Computes one value of the model as it is after so many rewrites. NULL if that cannot be done, as
- * for one inside a loop. */
-static OwTensor *probe(const Checker *checker, size_t rewrites, size_t id)
+/* Computes one value of the model as it is after so many rewrites. NULL without an error if it is
+ * not in the outermost graph. */
+static OwTensor *probe(const Checker *checker, size_t rewrites, size_t id, OwError **error)
 {
-    g_autoptr(OwModel) model = replay(checker, rewrites, NULL);
+    g_autoptr(OwModel) model = replay(checker, rewrites, error);
     OwValue *value = model ? find_value(model->graph, id) : NULL;
     if (!value)
         return NULL;
     ow_model_clear_outputs(model);
     ow_model_add_output(model, "probe", value);
     g_autoptr(OwProgram) program =
-        ow_model_tidy(model, NULL) ? ow_program_new(model, &checker->program, NULL) : NULL;
-    g_autoptr(GPtrArray) outputs = program ? run(program, checker, NULL) : NULL;
+        ow_model_tidy(model, error) ? ow_program_new(model, &checker->program, error) : NULL;
+    g_autoptr(GPtrArray) outputs = program ? run(program, checker, error) : NULL;
     return outputs ? ow_tensor_ref(outputs->pdata[0]) : NULL;
 }
 
-/* Whether a rewrite changes its own value within the tolerance, and what follows magnifies that. */
-static bool only_rounds(const Checker *checker, size_t index, const OwHistoryEntry *entry)
+/* Sets `*rounding` to whether a rewrite is shown to change its own value within the tolerance,
+ * which what follows then magnifies. Fails only if the observer cancels. */
+static bool test_rounding(const Checker *checker, size_t index, const OwHistoryEntry *entry,
+                          bool *rounding, OwError **error)
 {
-    g_autoptr(OwTensor) before = probe(checker, index, entry->before);
-    g_autoptr(OwTensor) after = before ? probe(checker, index + 1, entry->after) : NULL;
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(OwTensor) before = probe(checker, index, entry->before, &fault);
+    g_autoptr(OwTensor) after = before ? probe(checker, index + 1, entry->after, &fault) : NULL;
+    if (g_error_matches(fault, OW_ERROR, OW_ERROR_CANCELLED)) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return false;
+    }
     OwComparison comparison = checker->comparison;
     g_autofree char *difference = NULL;
-    return after && ow_compare(&comparison, after, before, &difference, NULL) && !difference;
+    *rounding = after && ow_compare(&comparison, after, before, &difference, NULL) && !difference;
+    return true;
+}
+
+/* The caller's own backends are left only the operators that `reference` lacks. */
+static bool test_on_reference(const Checker *checker, bool *agrees, OwError **error)
+{
+    OwProgramOptions options = checker->program;
+    g_autoptr(GPtrArray) backends = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_ptr_array_add(backends, (void *)&ow_reference_backend);
+    for (const OwBackend *const *own = options.own_backends; own && *own; own++)
+        g_ptr_array_add(backends, (void *)*own);
+    if (backends->len == 1 && g_strcmp0(options.backend, ow_reference_backend.name) == 0)
+        return true;
+    options.own_backends = (const OwBackend *const *)backends->pdata;
+    options.backend = ow_reference_backend.name;
+    return test_model(checker, checker->report->after, &options, agrees, error);
 }
 
 static bool find_cause(const Checker *checker, json_object *result, OwError **error)
 {
-    OwProgramOptions reference = checker->program;
-    reference.backend = "reference";
-    bool right_on_reference = false;
-    if (g_strcmp0(checker->program.backend, reference.backend) != 0 &&
-        !test_model(checker, checker->report->after, &reference, &right_on_reference, error))
+    bool right_on_reference = false, rounding = false;
+    if (!test_on_reference(checker, &right_on_reference, error))
         return false;
     const GArray *entries = ow_history_get_entries(checker->report->history);
     size_t good = entries->len;
@@ -167,9 +157,9 @@ static bool find_cause(const Checker *checker, json_object *result, OwError **er
         return false;
     const OwHistoryEntry *culprit =
         good < entries->len ? &g_array_index(entries, OwHistoryEntry, good) : NULL;
-    ow_json_add_bool(result, "rounding", culprit && only_rounds(checker, good, culprit));
-    if (checker->watch->cancelled)
-        return ow_fail(error, OW_ERROR_CANCELLED, "the run was cancelled");
+    if (culprit && !test_rounding(checker, good, culprit, &rounding, error))
+        return false;
+    ow_json_add_bool(result, "rounding", rounding);
     ow_json_add_bool(result, "agrees_on_reference", right_on_reference);
     ow_json_add_text(result, "rule", culprit ? culprit->rule->name : NULL);
     ow_json_add_text(result, "node",
@@ -264,8 +254,6 @@ bool ow_report_check(OwReport *report, const OwCheckOptions *given, bool *passed
         return false;
     checker.program.version = OW_OPTIONS_VERSION;
     checker.listener = (OwListener){options.observer, options.observer_data};
-    Watch watch = {.listener = &checker.listener, .caller = pthread_self()};
-    checker.watch = &watch;
     /* An absent entry times NaN or infinity is NaN in the original, and may be 0 in the result. */
     checker.comparison =
         (OwComparison){.tolerance = options.tolerance, .excuses_nan = !report->settings.strict};

@@ -66,6 +66,13 @@ static inline OwTensor **ow_tensor_array_items(const GPtrArray *array)
 
 /* The share of the elements of its dense form that are 0. */
 double ow_tensor_get_zero_share(OwTensor *tensor);
+/* Whether a value or the fill is of that kind, such as FP_NAN. */
+bool ow_tensor_holds(const OwTensor *tensor, int kind);
+
+/* The outputs, from ow_tensor_array_new. Unless `listener` is NULL, it takes the place of
+ * ow_runner_watch: it gets ticks, and may cancel the run. */
+GPtrArray *ow_runner_run_sample(OwRunner *runner, OwTensor *const *sample,
+                                const OwListener *listener, OwError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 

@@ -314,29 +314,20 @@ static bool is_late(void *deadline)
     return g_get_monotonic_time() > *(const gint64 *)deadline;
 }
 
-static bool has_nan(const OwView *view)
-{
-    for (int64_t i = 0; i < view->count; i++) {
-        if (isnan(ow_load_float(view->type.dtype, view->data, i)))
-            return true;
-    }
-    return false;
-}
-
 /* A loop may never end on made-up numbers. */
-static bool try_sample(const OwModel *model, const OwProgram *program, const GPtrArray *sample,
-                       bool loops, bool *finite, OwError **error)
+static bool try_sample(const OwProgram *program, const GPtrArray *sample, bool loops, bool *finite,
+                       OwError **error)
 {
     g_autoptr(OwRunner) runner = ow_runner_new(program);
     gint64 deadline = g_get_monotonic_time() + (gint64)LOOP_SECONDS * G_USEC_PER_SEC;
     ow_runner_watch(runner, loops ? is_late : NULL, &deadline);
-    g_autoptr(GPtrArray) outputs = ow_tensor_array_new(ow_model_count_outputs(model));
-    if (!ow_runner_execute(runner, ow_tensor_array_items(sample), ow_tensor_array_items(outputs),
-                           error))
+    g_autoptr(GPtrArray) outputs =
+        ow_runner_run_sample(runner, ow_tensor_array_items(sample), NULL, error);
+    if (!outputs)
         return false;
     *finite = true;
     for (size_t i = 0; i < outputs->len; i++)
-        *finite = *finite && !has_nan(&ow_tensor_array_items(outputs)[i]->view);
+        *finite = *finite && !ow_tensor_holds(outputs->pdata[i], FP_NAN);
     return true;
 }
 
@@ -362,7 +353,7 @@ static GPtrArray *find_sample(const OwModel *model, const OwProgram *program, in
         g_autoptr(GError) fault = NULL;
         g_autoptr(GPtrArray) sample = make_sample(model, program, recipe, size, given, &fault);
         bool finite = false;
-        const bool runs = sample && try_sample(model, program, sample, loops, &finite, &fault);
+        const bool runs = sample && try_sample(program, sample, loops, &finite, &fault);
         if (finite)
             return g_steal_pointer(&sample);
         if (runs && !best)

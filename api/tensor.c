@@ -3,6 +3,8 @@
 #include "frontends/tensors/tensors.h"
 #include "ir/sparse.h"
 
+#include <math.h>
+
 static OwTensor *read_weight(const char *path, const char *name, OwError **error)
 {
     const OwModelOptions options = {
@@ -163,6 +165,15 @@ double ow_tensor_get_zero_share(OwTensor *tensor)
     if (ow_type_is_sparse(type) && type->fill != 0)
         nonzeros += size - (double)tensor->view.count;
     return size > 0 ? 1 - nonzeros / size : 0;
+}
+
+bool ow_tensor_holds(const OwTensor *tensor, int kind)
+{
+    const OwView *view = &tensor->view;
+    for (int64_t i = 0; i < view->count; i++)
+        if (fpclassify(ow_load_float(view->type.dtype, view->data, i)) == kind)
+            return true;
+    return ow_type_is_sparse(&view->type) && fpclassify(view->type.fill) == kind;
 }
 
 GPtrArray *ow_tensor_array_new(size_t count)

@@ -44,15 +44,9 @@ OwRuleSet *ow_rule_set_new_for_backend(const OwBackend *backend, OwError **error
 static bool apply_rules(OwModel *model, const OwBackend *backend, Rivals *earlier, bool strict,
                         OwError **error)
 {
-    OwRuleSet *rules = ow_rule_set_new_for_backend(backend, error);
+    g_autoptr(OwRuleSet) rules = ow_rule_set_new_for_backend(backend, error);
     if (!rules)
         return false;
-    ow_model_keep(model, rules, (GDestroyNotify)ow_rule_set_unref);
-    /* A model may use a backend's operator itself, so the model learns of them too. */
-    const GPtrArray *ops = ow_rule_set_get_ops(rules);
-    for (guint i = 0; i < ops->len; i++)
-        if (!ow_model_declare_op(model, ops->pdata[i], error))
-            return false;
     const OwRewriteOptions options = {
         .phase = OW_PHASE_TARGET,
         .strict = strict,

@@ -30,10 +30,8 @@ static OwTensor *copy_view(const OwView *view, OwError **error)
     g_autoptr(OwTensor) checked = ow_tensor_new_borrowed(view, NULL, NULL, error);
     const OwView *from = checked ? &checked->view : NULL;
     OwTensor *copy = from ? ow_tensor_new(&from->type, from->count, NULL, error) : NULL;
-    if (copy && ow_type_is_sparse(&from->type))
+    if (copy)
         ow_sparse_copy(from, &copy->view);
-    else if (copy && from->count > 0)
-        memcpy(copy->view.data, from->data, ow_view_bytes(from));
     return copy;
 }
 

@@ -64,17 +64,18 @@ static const char *find_obstacle(const OwWeight *weight)
     return NULL;
 }
 
-static bool add_sample(OwCalibrator *calibrator, const OwWeight *weight, size_t sample,
+static bool add_sample(OwCalibrator *calibrator, const OwFit *fit, size_t sample,
                        OwMoments *moments, OwError **error)
 {
-    g_autoptr(GPtrArray) original = ow_replay_run(calibrator->original, sample, error);
+    g_autoptr(GPtrArray) original =
+        ow_replay_run(calibrator->original, sample, fit->listener, error);
     g_autoptr(GPtrArray) pruned =
-        original ? ow_replay_run(calibrator->pruned, sample, error) : NULL;
+        original ? ow_replay_run(calibrator->pruned, sample, fit->listener, error) : NULL;
     for (size_t i = 0; pruned && i < pruned->len; i++) {
         const OwView *input = &ow_tensor_array_items(pruned)[i]->view;
         const OwView *mask = ow_sample_find_mask(calibrator->model,
                                                  calibrator->samples->pdata[sample], &input->type);
-        if (!ow_moments_add(moments, calibrator->algebra, ow_weight_get_product(weight, i),
+        if (!ow_moments_add(moments, calibrator->algebra, ow_weight_get_product(fit->weight, i),
                             &ow_tensor_array_items(original)[i]->view, input, mask, error))
             return false;
     }
@@ -91,7 +92,7 @@ static bool add_samples(OwCalibrator *calibrator, const OwFit *fit, OwMoments *m
     ow_replay_aim(calibrator->original, ow_weight_get_product(weight, 0)->node, inputs);
     ow_replay_aim(calibrator->pruned, ow_weight_get_product(weight, 0)->node, inputs);
     for (size_t i = 0; i < calibrator->samples->len; i++) {
-        if (!ow_fit_tick(fit, error) || !add_sample(calibrator, weight, i, moments, error))
+        if (!ow_fit_tick(fit, error) || !add_sample(calibrator, fit, i, moments, error))
             return false;
     }
     return moments->tokens > 0 || moments->not_finite == 0 ||

@@ -108,6 +108,7 @@ static void add_output(Tally *tally, const OwView *expected, const OwView *actua
 
 typedef struct Meter {
     const OwModel *model;
+    const OwListener *listener;
     OwProgram *program;
     OwRunner *original, *pruned;
     Tally *tallies; /* By output. */
@@ -116,7 +117,8 @@ typedef struct Meter {
 static GPtrArray *run(const Meter *meter, OwRunner *runner, const GPtrArray *sample,
                       OwError **error)
 {
-    g_autoptr(GPtrArray) outputs = ow_runner_run_sample(runner, meter->model, sample, error);
+    g_autoptr(GPtrArray) outputs =
+        ow_runner_run_sample(runner, ow_tensor_array_items(sample), meter->listener, error);
     if (!outputs || !ow_tensors_make_dense(outputs, meter->program, error))
         return NULL;
     return g_steal_pointer(&outputs);
@@ -189,7 +191,7 @@ json_object *ow_measure_drift(const OwModel *original, const OwModel *pruned,
         return NULL;
     g_autoptr(OwRunner) run_before = ow_runner_new(before), run_after = ow_runner_new(after);
     g_autofree Tally *tallies = g_new0(Tally, ow_model_count_outputs(original) + 1);
-    const Meter meter = {original, before, run_before, run_after, tallies};
+    const Meter meter = {original, &listener, before, run_before, run_after, tallies};
     for (size_t i = 0; i < measured->len; i++) {
         if (!ow_listener_begin_pass(&listener, "measure the drift", error) ||
             !add_sample(&meter, measured->pdata[i], error))

@@ -24,10 +24,7 @@ enum { MIN_STEPS = 2, MAX_STEPS = 100, STEP_BUDGET = 1 << 27 };
 
 bool ow_fit_tick(const OwFit *fit, OwError **error)
 {
-    const OwListener *listener = fit->listener;
-    return !listener->observer ||
-           listener->observer(&(OwEvent){OW_EVENT_TICK, "", NULL}, listener->data) ||
-           ow_fail(error, OW_ERROR_CANCELLED, "cancelled");
+    return ow_listener_tick(fit->listener) || ow_fail(error, OW_ERROR_CANCELLED, "cancelled");
 }
 
 /* Columns are scaled so that the Hessian's diagonal is 1. An element's magnitude then says what it

@@ -30,6 +30,22 @@ bool ow_pattern_parse(OwPattern *pattern, const char *text, OwError **error)
                    text, MAX_M);
 }
 
+typedef struct Unit {
+    int64_t rows, columns;
+} Unit;
+
+static Unit unit_of(const OwPattern *pattern, const OwWeight *weight)
+{
+    return (Unit){pattern->kind == OW_PATTERN_4X1 ? BLOCK_ROWS : 1,
+                  pattern->kind == OW_PATTERN_CHANNELS ? weight->columns : 1};
+}
+
+static int64_t count_units(const OwPattern *pattern, const OwWeight *weight)
+{
+    const Unit unit = unit_of(pattern, weight);
+    return weight->rows / unit.rows * (weight->columns / unit.columns);
+}
+
 char *ow_pattern_find_misfit(const OwPattern *pattern, const OwWeight *weight)
 {
     if (pattern->kind != OW_PATTERN_UNSTRUCTURED && !ow_weight_has_one_layout(weight))
@@ -42,23 +58,7 @@ char *ow_pattern_find_misfit(const OwPattern *pattern, const OwWeight *weight)
     if (pattern->kind == OW_PATTERN_4X1 && weight->rows / groups % BLOCK_ROWS != 0)
         return g_strdup_printf("its outputs%s are not a multiple of %d",
                                groups > 1 ? " in a group" : "", BLOCK_ROWS);
-    return ow_pattern_count_units(pattern, weight) > 1 ? NULL : g_strdup("nothing would remain");
-}
-
-typedef struct Unit {
-    int64_t rows, columns;
-} Unit;
-
-static Unit unit_of(const OwPattern *pattern, const OwWeight *weight)
-{
-    return (Unit){pattern->kind == OW_PATTERN_4X1 ? BLOCK_ROWS : 1,
-                  pattern->kind == OW_PATTERN_CHANNELS ? weight->columns : 1};
-}
-
-int64_t ow_pattern_count_units(const OwPattern *pattern, const OwWeight *weight)
-{
-    const Unit unit = unit_of(pattern, weight);
-    return weight->rows / unit.rows * (weight->columns / unit.columns);
+    return count_units(pattern, weight) > 1 ? NULL : g_strdup("nothing would remain");
 }
 
 /* The bits of a float that is not negative, which order as it does. */
@@ -146,7 +146,7 @@ static bool goes(Threshold *threshold, Score score)
 bool ow_pattern_choose(const OwPattern *pattern, const OwWeight *weight, const float *matrix,
                        int64_t quota, bool *kept, OwError **error)
 {
-    const int64_t count = ow_pattern_count_units(pattern, weight);
+    const int64_t count = count_units(pattern, weight);
     g_autofree Score *scores = ow_try_alloc(count, sizeof *scores, error);
     if (!scores)
         return false;
@@ -179,7 +179,7 @@ static bool set_global_quotas(const OwPattern *pattern, const GPtrArray *weights
 {
     int64_t count = 0;
     for (size_t i = 0; i < weights->len; i++)
-        count += ow_pattern_count_units(pattern, weights->pdata[i]);
+        count += count_units(pattern, weights->pdata[i]);
     g_autofree Score *scores = ow_try_alloc(count, sizeof *scores, error);
     if (!scores)
         return false;
@@ -190,7 +190,7 @@ static bool set_global_quotas(const OwPattern *pattern, const GPtrArray *weights
             return false;
         score_units(pattern, weights->pdata[i], matrix, next);
         Score *largest = next;
-        for (int64_t left = ow_pattern_count_units(pattern, weights->pdata[i]); left--; next++)
+        for (int64_t left = count_units(pattern, weights->pdata[i]); left--; next++)
             largest = *next >= *largest ? next : largest;
         *largest = protected_score;
     }
@@ -199,7 +199,7 @@ static bool set_global_quotas(const OwPattern *pattern, const GPtrArray *weights
     next = scores;
     for (size_t i = 0; i < weights->len; i++) {
         quotas[i] = 0;
-        for (int64_t left = ow_pattern_count_units(pattern, weights->pdata[i]); left--;)
+        for (int64_t left = count_units(pattern, weights->pdata[i]); left--;)
             quotas[i] += goes(&threshold, *next++);
     }
     return true;
@@ -211,7 +211,7 @@ bool ow_pattern_set_quotas(const OwPattern *pattern, const GPtrArray *weights, d
     if (global)
         return set_global_quotas(pattern, weights, sparsity, quotas, error);
     for (size_t i = 0; i < weights->len; i++) {
-        const int64_t count = ow_pattern_count_units(pattern, weights->pdata[i]);
+        const int64_t count = count_units(pattern, weights->pdata[i]);
         quotas[i] = pattern->kind == OW_PATTERN_N_OF_M
                         ? count / pattern->m * (pattern->m - pattern->n)
                         : MIN(share_of(count, sparsity), count - 1);

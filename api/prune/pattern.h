@@ -24,7 +24,6 @@ bool ow_pattern_parse(OwPattern *pattern, const char *text, OwError **error);
 char *ow_pattern_find_misfit(const OwPattern *pattern, const OwWeight *weight);
 
 /* A unit is what goes as a whole: an element, a block or a row. */
-int64_t ow_pattern_count_units(const OwPattern *pattern, const OwWeight *weight);
 
 /* Sets quotas[i] to the units that weights[i] has to lose for that share of zeros: in each weight,
  * or with `global` in all together, where the smallest go first. No weight loses all. */

@@ -139,7 +139,8 @@ static void keep_live(OwReplay *replay, GPtrArray *outputs)
         g_ptr_array_set_size(to->tensors, 0);
 }
 
-GPtrArray *ow_replay_run(OwReplay *replay, size_t sample, OwError **error)
+GPtrArray *ow_replay_run(OwReplay *replay, size_t sample, const OwListener *listener,
+                         OwError **error)
 {
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_ptr_array_extend(inputs, replay->samples->pdata[sample], NULL, NULL);
@@ -154,7 +155,7 @@ GPtrArray *ow_replay_run(OwReplay *replay, size_t sample, OwError **error)
         replay->runner = ow_runner_new(replay->program);
     }
     g_autoptr(GPtrArray) outputs =
-        ow_runner_run_sample(replay->runner, replay->piece, inputs, error);
+        ow_runner_run_sample(replay->runner, ow_tensor_array_items(inputs), listener, error);
     if (!outputs)
         return NULL;
     keep_live(replay, outputs);

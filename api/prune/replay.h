@@ -3,8 +3,7 @@
 #ifndef OW_API_PRUNE_REPLAY_H
 #define OW_API_PRUNE_REPLAY_H
 
-#include "ir/graph.h"
-#include <openwork/openwork.h>
+#include "api/common.h"
 
 G_BEGIN_DECLS
 
@@ -21,8 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OwReplay, ow_replay_free)
  * are of the outermost graph of the model, or of a clone. */
 void ow_replay_aim(OwReplay *replay, const OwNode *node, const GPtrArray *wanted);
 /* The wanted values as dense tensors, from ow_tensor_array_new. To be called for each sample in
- * turn. */
-GPtrArray *ow_replay_run(OwReplay *replay, size_t sample, OwError **error);
+ * turn. `listener` may be NULL. */
+GPtrArray *ow_replay_run(OwReplay *replay, size_t sample, const OwListener *listener,
+                         OwError **error);
 
 G_END_DECLS
 

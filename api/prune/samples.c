@@ -188,21 +188,11 @@ OwProgram *ow_program_new_for_sample(const OwModel *model, const GPtrArray *samp
 {
     const OwSparsifyOptions sparsifying = {
         .version = OW_OPTIONS_VERSION,
-        .sample = sample ? ow_tensor_array_items(sample) : NULL,
+        .sample = ow_tensor_array_items(sample),
         .strict = options->strict,
     };
     g_autoptr(OwModel) sparse = ow_model_sparsify(model, &sparsifying, NULL, error);
     return sparse ? ow_program_new(sparse, options, error) : NULL;
-}
-
-GPtrArray *ow_runner_run_sample(OwRunner *runner, const OwModel *model, const GPtrArray *sample,
-                                OwError **error)
-{
-    g_autoptr(GPtrArray) outputs = ow_tensor_array_new(ow_model_count_outputs(model));
-    if (!ow_runner_execute(runner, ow_tensor_array_items(sample), ow_tensor_array_items(outputs),
-                           error))
-        return NULL;
-    return g_steal_pointer(&outputs);
 }
 
 bool ow_tensors_make_dense(GPtrArray *tensors, const OwProgram *program, OwError **error)

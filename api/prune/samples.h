@@ -1,4 +1,4 @@
-/* The samples that pruning calibrates and measures on, and running a model on them. */
+/* The samples that pruning calibrates and measures on, and compiling a model for them. */
 #ifndef OW_API_PRUNE_SAMPLES_H
 #define OW_API_PRUNE_SAMPLES_H
 
@@ -27,13 +27,10 @@ static inline bool ow_mask_hides(const OwView *mask, int64_t token)
     return mask && ow_load_float(mask->type.dtype, mask->data, token) == 0;
 }
 
-/* Compiles `model` as `openwork run` would for `sample`, which may be NULL. So an input that is too
- * large to be dense stays sparse. */
+/* Compiles `model` as `openwork run` would for `sample`. So an input that is too large to be dense
+ * stays sparse. */
 OwProgram *ow_program_new_for_sample(const OwModel *model, const GPtrArray *sample,
                                      const OwProgramOptions *options, OwError **error);
-/* The outputs, from ow_tensor_array_new. */
-GPtrArray *ow_runner_run_sample(OwRunner *runner, const OwModel *model, const GPtrArray *sample,
-                                OwError **error);
 
 /* Replaces each sparse one among `tensors`, within the program's limit on memory. */
 bool ow_tensors_make_dense(GPtrArray *tensors, const OwProgram *program, OwError **error);

@@ -78,10 +78,8 @@ OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *examp
         return NULL;
     g_autoptr(OwRuleCase) test = ow_rule_case_new(model);
     test->expected = example->expected;
-    const GPtrArray *ops = ow_rule_set_get_ops(rules);
-    for (guint i = 0; i < ops->len; i++)
-        if (!ow_model_declare_op(model, ops->pdata[i], error))
-            return NULL;
+    if (!ow_model_declare_ops(model, rules, error))
+        return NULL;
     GPtrArray *inputs = ow_draw_inputs(model, dice, error);
     if (!inputs)
         return NULL;
@@ -115,22 +113,9 @@ static GPtrArray *run(const OwModel *model, const GPtrArray *inputs, OwError **e
     if (!program)
         return NULL;
     g_autoptr(OwRunner) runner = ow_runner_new(program);
-    g_autoptr(GPtrArray) outputs = ow_tensor_array_new(model->output_names->len);
     int polls = 0;
     ow_runner_watch(runner, has_run_long, &polls);
-    if (!ow_runner_execute(runner, ow_tensor_array_items(inputs), ow_tensor_array_items(outputs),
-                           error))
-        return NULL;
-    return g_steal_pointer(&outputs);
-}
-
-bool ow_tensor_holds(const OwTensor *tensor, int kind)
-{
-    const OwView *view = &tensor->view;
-    for (int64_t i = 0; i < view->count; i++)
-        if (fpclassify(ow_load_float(view->type.dtype, view->data, i)) == kind)
-            return true;
-    return ow_type_is_sparse(&view->type) && fpclassify(view->type.fill) == kind;
+    return ow_runner_run_sample(runner, ow_tensor_array_items(inputs), NULL, error);
 }
 
 /* What the values inside a graph say of a difference at its end. */

@@ -27,9 +27,6 @@ GPtrArray *ow_draw_inputs(const OwModel *model, OwDice *dice, OwError **error);
 OwRuleCase *ow_rule_case_new_from_graph(OwRuleSet *rules, const OwExample *example, OwDice *dice,
                                         OwError **error);
 
-/* Whether a value or the fill is of that kind, such as FP_NAN. */
-bool ow_tensor_holds(const OwTensor *tensor, int kind);
-
 typedef enum OwTrialOutcome {
     OW_TRIAL_INVALID,  /* One side cannot run, through no fault of the rule. */
     OW_TRIAL_DECLINED, /* The rule does not fire. */

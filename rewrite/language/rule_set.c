@@ -159,6 +159,7 @@ OwRule *ow_rule_set_add_native(OwRuleSet *rules, OwPhase phase, const char *name
         .phase = phase,
         .priority = priority,
         .shipped = true,
+        .disabled = g_hash_table_contains(rules->disabled, name),
         .root_op = ow_arena_strdup(arena, op),
         .native = native,
         .native_data = data,

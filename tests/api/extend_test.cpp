@@ -1,6 +1,7 @@
 // A caller's operators, rules in C and backends.
 #include "graph_support.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <gmock/gmock.h>
@@ -82,6 +83,35 @@ TEST(OwnOperator, IsKnownToAModelThatIsLoaded)
                       "f32[1]{8}", &backend));
     EXPECT_THAT(error_of([&] { load("graph(x: i32[1]) { return my.Scale(x) }", rules); }),
                 HasSubstr("takes one f32"));
+}
+
+TEST(OwnBackend, IsBlamedByACheckAndNotTheRuleThatFedIt)
+{
+    float factor = 2;
+    const OwBackend scaling = scaling_backend(&factor);
+    const OwBackend wrong{
+        .abi = OW_BACKEND_ABI,
+        .name = "wrong",
+        .supports = [](const OwNodeInfo *node) { return !std::strcmp(node->op, "sparse.MatMul"); },
+        .run =
+            [](const void *, OwCall *call) {
+                std::fill_n(static_cast<float *>(call->outputs[0].data), call->outputs[0].count, 9);
+                return true;
+            }};
+    const char *const formats[] = {"a=csr", nullptr};
+    OwReport *made = nullptr;
+    sparsified(
+        load("graph(a: f32[4,4], x: f32[4]) { return MatMul(a, my.Scale(x)) }", rules_with(scale)),
+        {.arguments = formats}, &made);
+    const std::shared_ptr<OwReport> report(made, ow_report_free);
+    const OwBackend *const backends[] = {&scaling, &wrong, nullptr};
+    const OwProgramOptions program{.version = OW_OPTIONS_VERSION, .own_backends = backends};
+    const OwCheckOptions options{OW_OPTIONS_VERSION, &program};
+    bool passed = true;
+    or_throw(ow_report_check, made, &options, &passed);
+    EXPECT_FALSE(passed);
+    EXPECT_THAT(own(ow_report_describe(made)),
+                HasSubstr(R"("agrees_on_reference":true,"rule":null)"));
 }
 
 TEST(OwnOperator, NeedsADomainAndANewName)
@@ -189,6 +219,20 @@ TEST(RuleInC, GivesASparseResultOrDeclinesAndIsReported)
                 HasSubstr("\"mine\""));
     or_throw(ow_rule_set_disable, rules.get(), "mine");
     EXPECT_EQ(outline(sparsified(dense, {.arguments = formats})), "sparse.ToDense my.Neg");
+}
+
+TEST(RuleInC, IsOffIfItsNameWasDisabledEarlier)
+{
+    Rule declines = [](const OwNode *, OwBuilder *, const OwValue **, OwFault *) { return true; };
+    const RuleSet rules = rules_with("Sin", declines);
+    or_throw(ow_rule_set_disable, rules.get(), "mine");
+    const OwRuleFunc removes = [](const OwNode *node, OwBuilder *, const OwValue **outputs, void *,
+                                  OwFault *) {
+        outputs[0] = ow_node_get_input(node, 0);
+        return true;
+    };
+    or_throw(ow_rule_set_add_callback, rules.get(), "mine", "Cos", removes, nullptr, nullptr);
+    EXPECT_EQ(outline(sparsified(load("graph(x: f32[2]) { return Cos(x) }", rules))), "Cos");
 }
 
 TEST(RuleInC, BuildsControlFlow)

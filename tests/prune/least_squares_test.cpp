@@ -270,17 +270,40 @@ TEST(Calibration, CanBeCancelledAtEveryEvent)
 {
     const string model = linear("x: f32[n,4]", random_literal("f32[4,4]", 1));
     const std::vector<Sample> samples = {{parse_tensor(random_literal("f32[9,4]", 2))}};
-    int left = 0, events = 0;
+    int left = 0, last = 1;
     OwPruneOptions options = half;
     options.observer = [](const OwEvent *, void *data) { return --*static_cast<int *>(data) != 0; };
     options.observer_data = &left;
-    prune(model, options, samples);
-    events = -left;
-    EXPECT_GT(events, 10);
-    for (int last = 1; last <= events; last++) {
+    // A slow run gives more ticks, so the events cannot be counted in advance.
+    for (;; last++) {
         left = last;
-        EXPECT_THAT(error_of([&] { prune(model, options, samples); }), HasSubstr("cancelled"));
+        const string error = error_of([&] { prune(model, options, samples); });
+        if (left > 0) {
+            EXPECT_EQ(error, "");
+            break;
+        }
+        EXPECT_THAT(error, HasSubstr("cancelled"));
     }
+    EXPECT_GT(last, 11);
+}
+
+TEST(Calibration, CanBeCancelledInALoopThatNeverEndsAndSoCanTheDrift)
+{
+    const string model = "graph(x: f32[1,2]) { w = f32[2,2]{2, 3, 1, 4};"
+                         " y = Loop(_, true, x) graph(i, c, v) { return c, Tanh(v) };"
+                         " return MatMul(y, w) }";
+    const std::vector<Sample> samples = {{parse_tensor("f32[1,2]{1, 2}")}};
+    const std::vector<Sample> others = {{parse_tensor("f32[1,2]{3, 4}")}};
+    int ticks = 0;
+    OwPruneOptions options = half;
+    options.observer = [](const OwEvent *event, void *data) {
+        return event->kind != OW_EVENT_TICK || ++*static_cast<int *>(data) % 3 != 0;
+    };
+    options.observer_data = &ticks;
+    EXPECT_THAT(error_of([&] { prune(model, options, others, samples); }),
+                testing::AllOf(HasSubstr("cannot prune"), HasSubstr("cancelled")));
+    EXPECT_THAT(error_of([&] { prune(model, options, {}, samples); }),
+                testing::AllOf(HasSubstr("cannot measure"), HasSubstr("cancelled")));
 }
 
 TEST(Replay, GivesTheSameWhetherOrNotItKeepsValues)
@@ -307,7 +330,7 @@ TEST(Replay, GivesTheSameWhetherOrNotItKeepsValues)
             g_ptr_array_add(wanted, node->in[0]);
             ow_replay_aim(replay, node, wanted);
             for (size_t i = 0; i < samples->len; i++) {
-                g_autoptr(GPtrArray) values = or_throw(ow_replay_run, replay, i);
+                g_autoptr(GPtrArray) values = or_throw(ow_replay_run, replay, i, nullptr);
                 seen.push_back(numbers_of(static_cast<OwTensor *>(values->pdata[0]))[0]);
             }
         }
