@@ -144,8 +144,14 @@ OwTensor *ow_tensor_new_borrowed(const OwView *view, void (*release)(void *data)
         g_set_error(error, OW_ERROR, OW_ERROR_ARGUMENT, "the tensor has %s", fault);
         return NULL;
     }
-    if (!ow_type_is_sparse(&view->type))
-        return ow_tensor_new_from_view(view, owner, NULL, NULL);
+    const OwType *type = &view->type;
+    if (!ow_type_is_sparse(type)) {
+        /* The fields that only sparse tensors use may hold anything. */
+        const OwView dense = {.type = ow_type_dense(type->dtype, type->rank, type->dims),
+                              .count = view->count,
+                              .data = view->data};
+        return ow_tensor_new_from_view(&dense, owner, NULL, NULL);
+    }
     g_autoptr(OwTensor) tensor = ow_tensor_new_from_view(view, owner, owner, owner);
     return check_indices(tensor, error);
 }

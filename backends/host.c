@@ -141,6 +141,8 @@ static bool infer_given_op(const OwInfer *infer, OwError **error)
             g_prefix_error(error, "the shape function's result %zu: ", i + 1);
             return false;
         }
+        if (!ow_type_is_sparse(&types[i]))
+            types[i].fill = 0;
         infer->out[i].type = types[i];
     }
     return true;

@@ -1,4 +1,4 @@
-/* The table of sparse kernels, what they share, and those that make and read sparse tensors. */
+/* What the sparse kernels share, and those that make and read sparse tensors. */
 #include "backends/reference/sparse.h"
 
 #include <inttypes.h>

@@ -85,6 +85,31 @@ TEST(OwnOperator, IsKnownToAModelThatIsLoaded)
                 HasSubstr("takes one f32"));
 }
 
+// As when a sparse type is copied, and only its format is changed.
+TEST(OwnOperator, MayLeaveAFillInADenseTypeAndSoMayAView)
+{
+    const RuleSet rules =
+        rules_with({"my.Scale", 1, [](const OwNodeInfo *node, OwType *outputs, OwFault *) {
+                        *outputs = *node->inputs[0].type;
+                        outputs->fill = 7;
+                        return true;
+                    }});
+    float factor = 1, numbers[] = {0, 2};
+    const OwBackend backend = scaling_backend(&factor);
+    OwView view{f32({1, 2}), 2, numbers};
+    view.type.fill = 7;
+    const Tensor borrowed = own(or_throw(ow_tensor_new_borrowed, &view, nullptr, nullptr));
+    for (const bool constant : {false, true}) {
+        const Builder b(rules.get());
+        const OwValue *x = b.input("x", f32({1, 2}));
+        x = constant ? ow_builder_add_constant(b, nullptr, borrowed.get())
+                     : add(b, "my.Scale", {x});
+        EXPECT_TRUE(gives(b.finish(add(b, "sparse.ToDense", {add(b, "sparse.FromDense", {x})})),
+                          {"f32[1,2]{0, 2}"}, "f32[1,2]{0, 2}", &backend))
+            << constant;
+    }
+}
+
 TEST(OwnBackend, IsBlamedByACheckAndNotTheRuleThatFedIt)
 {
     float factor = 2;
