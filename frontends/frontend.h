@@ -40,6 +40,8 @@ typedef struct OwFrontend {
     bool imports;
     /* Its rules need the rank of every input, which its files may leave out. */
     bool needs_shapes;
+    /* It heeds these fields of the source. Where it does not, to give them is an error. */
+    bool takes_weights, takes_signature;
 } OwFrontend;
 
 /* Whether `bytes` are what Git LFS leaves in place of a file that has not been fetched. */

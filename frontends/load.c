@@ -185,6 +185,18 @@ static char **list_constants(const OwModel *model)
     return g_strv_builder_end(names);
 }
 
+/* After reading, so that a damaged file or a frontend that is not built says so first. */
+static bool check_choices(const OwFrontend *frontend, const OwSource *source, OwError **error)
+{
+    if (source->weights && !frontend->takes_weights)
+        return ow_fail(error, OW_ERROR_ARGUMENT,
+                       "the format %s takes no other weights than its own; drop --weights",
+                       frontend->name);
+    return !source->signature || frontend->takes_signature ||
+           ow_fail(error, OW_ERROR_ARGUMENT, "the format %s has no signatures; drop --signature",
+                   frontend->name);
+}
+
 static OwModel *load_source(const char *path, GBytes *bytes, const OwLoadOptions *options,
                             OwRuleSet *rules, OwLoadInfo *info, OwError **error)
 {
@@ -201,7 +213,8 @@ static OwModel *load_source(const char *path, GBytes *bytes, const OwLoadOptions
     const OwFrontend *frontend = ow_find_frontend(&source, error);
     const Load load = {&source, frontend, options, rules};
     g_autoptr(OwModel) model = frontend ? frontend->read(&source, error) : NULL;
-    if (!model || !add_rules(rules, frontend, error) || !adapt(&load, model, error))
+    if (!model || !check_choices(frontend, &source, error) || !add_rules(rules, frontend, error) ||
+        !adapt(&load, model, error))
         return NULL;
     g_auto(GStrv) constants = info ? list_constants(model) : NULL;
     if (!import(&load, model, error))

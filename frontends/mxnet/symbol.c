@@ -274,4 +274,5 @@ const OwFrontend ow_frontend_mxnet = {.name = "mxnet",
                                       .read = read_model,
                                       .add_rules = ow_mx_add_reshape_rules,
                                       .imports = true,
-                                      .needs_shapes = true};
+                                      .needs_shapes = true,
+                                      .takes_weights = true};

@@ -146,5 +146,8 @@ static OwModel *read_model(const OwSource *source, OwError **error)
     return g_steal_pointer(&model);
 }
 
-const OwFrontend ow_frontend_openvino = {
-    .name = "openvino", .recognize = ow_recognize_openvino, .read = read_model, .imports = true};
+const OwFrontend ow_frontend_openvino = {.name = "openvino",
+                                         .recognize = ow_recognize_openvino,
+                                         .read = read_model,
+                                         .imports = true,
+                                         .takes_weights = true};

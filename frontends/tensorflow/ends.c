@@ -158,6 +158,9 @@ bool ow_tf_read_graph_def(TfReader *reader, OwError **error)
     if (reader->source->signature)
         return ow_fail(error, OW_ERROR_ARGUMENT,
                        "a GraphDef has no signatures; choose its ends with --inputs and --outputs");
+    if (reader->source->weights)
+        return ow_fail(error, OW_ERROR_ARGUMENT,
+                       "a GraphDef takes no other weights than its own; drop --weights");
     g_autoptr(TfBody) body = ow_tf_read_graph(reader, ow_reader_of(reader->file), error);
     if (!body)
         return false;

@@ -74,4 +74,6 @@ const OwFrontend ow_frontend_tensorflow = {.name = "tensorflow",
                                            .read = read_model,
                                            .add_rules = ow_tf_add_list_rules,
                                            .imports = true,
-                                           .needs_shapes = true};
+                                           .needs_shapes = true,
+                                           .takes_weights = true,
+                                           .takes_signature = true};

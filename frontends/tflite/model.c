@@ -167,6 +167,7 @@ const OwFrontend ow_frontend_tflite = {
     .name = "tflite",
     .library = "import/common_tensorflow",
     .imports = true,
+    .takes_signature = true,
     .recognize = ow_recognize_tflite,
     .read = read_model,
     .add_rules = ow_tflite_add_recurrent_rules,

@@ -64,6 +64,16 @@ TEST(SparseArgument, TakesNoFormat)
                 HasSubstr("sparse already"));
 }
 
+TEST(GraphDef, TakesNoOtherWeights)
+{
+    const string model = data("dense.pb"), weights = data("ranker/variables/variables.index");
+    OwModelOptions options = {};
+    options.version = OW_OPTIONS_VERSION;
+    options.weights = weights.c_str();
+    EXPECT_THAT(error_of([&] { or_throw(ow_model_new_from_file, model.c_str(), &options); }),
+                HasSubstr("a GraphDef takes no other weights"));
+}
+
 Model load_signature(const char *name)
 {
     OwModelOptions options = {};

@@ -59,8 +59,8 @@ static const Option table[] = {
 
     {TAKES_MODEL, PAIRS, "shape", AT(shapes), "NAME=2x?x8", "Give an input's shape"},
     {TAKES_MODEL, PAIRS, "dtype", AT(dtypes), "NAME=i32", "Give an input's element type"},
-    {TAKES_MODEL, TEXT, "weights", AT(weights), "FILE", "MXNet, OpenVINO: read the weights from this file"},
-    {TAKES_MODEL, TEXT, "signature", AT(signature), "NAME", "SavedModel: load this signature"},
+    {TAKES_MODEL, TEXT, "weights", AT(weights), "FILE", "MXNet, OpenVINO, SavedModel: read the weights from this file"},
+    {TAKES_MODEL, TEXT, "signature", AT(signature), "NAME", "SavedModel, TFLite: load this signature"},
     {TAKES_MODEL, NAMES, "inputs", AT(cut_inputs), "A,B", "Cut the graph: these values become inputs"},
     {TAKES_MODEL, NAMES, "outputs", AT(cut_outputs), "C,D", "Cut the graph: these values are the outputs"},
     {TAKES_RULES, TEXTS, "rules", AT(rules), "PATH", "Add a rule file, or a folder of them"},

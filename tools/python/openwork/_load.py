@@ -79,8 +79,8 @@ def sparsify(
         dtypes: Element types of inputs, such as "i32".
         inputs: The values at which to cut the front of the graph.
         outputs: Those at which to cut its back.
-        weights: The .params of an MXNet model or the .bin of an OpenVINO one, if not the usual file.
-        signature: The signature of a SavedModel, if not serving_default.
+        weights: The file of weights of an MXNet model, an OpenVINO one or a SavedModel, if not the usual one.
+        signature: The signature of a SavedModel, if not serving_default, or of a TFLite model.
         backend: See `load`, as for `threads` and `max_memory`.
     """
     min_sparsity = _spell_share("min_sparsity", min_sparsity)
