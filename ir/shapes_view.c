@@ -82,7 +82,8 @@ static OwDim count_float_range(const OwInfer *infer)
             return OW_DIM_UNKNOWN;
         x[i] = ow_load_float(constant->view.type.dtype, constant->view.data, 0);
     }
-    const double count = ceil(ow_dtype_round(infer->in[0]->type.dtype, x[1] - x[0]) / x[2]);
+    const OwDtype precision = infer->in[0]->type.dtype == OW_F64 ? OW_F64 : OW_F32;
+    const double count = ceil(ow_dtype_round(precision, x[1] - x[0]) / x[2]);
     return !(count < 0x1p62) ? OW_DIM_UNKNOWN : count > 0 ? (OwDim)count : 0;
 }
 
@@ -153,8 +154,37 @@ static bool refuse_reshape(const OwInfer *infer, const OwInts *sizes, OwError **
     return ow_fail(error, OW_ERROR_MODEL, "%s]", text->str);
 }
 
-/* Replaces the zeros that copy a size of `x`, and finds the -1. A symbolic size is taken to mean
- * itself, as exporters intend, though the size of an empty axis would copy too. */
+/* Whether `x` provably has no elements whenever the symbol `size` is 0. */
+static bool is_empty_without(OwSymbols *symbols, const OwType *x, OwDim size)
+{
+    /* A broadcast is 0 if any of its operands is. */
+    OwDim factors = x->rank == OW_RANK_UNKNOWN ? OW_DIM_UNKNOWN : 1;
+    for (int i = 0; i < x->rank; i++) {
+        size_t count = 0;
+        const OwDim *operands =
+            ow_dim_is_symbol(x->dims[i]) ? ow_dim_get_operands(symbols, x->dims[i], &count) : NULL;
+        const OwDim factor = operands ? ow_dim_product(symbols, operands, (int)count) : x->dims[i];
+        if (x->dims[i] == size)
+            return true;
+        factors = ow_dim_mul(symbols, factors, factor);
+    }
+    return ow_dim_div(symbols, count_of(symbols, x), size) != OW_DIM_UNKNOWN ||
+           ow_dim_div(symbols, factors, size) != OW_DIM_UNKNOWN;
+}
+
+/* A symbolic size that turns out to be 0 copies the input's. It is taken to mean itself all the
+ * same where only an empty input can tell the difference, and the runtime checks that case. */
+static bool means_itself(const OwInfer *infer, OwDim size, int axis)
+{
+    const OwType *x = &infer->in[0]->type;
+    if (ow_dim_at_least(infer->symbols, size, !ow_attrs_get_int(infer->attrs, "allowzero")))
+        return true;
+    const bool nothing_to_copy = x->rank != OW_RANK_UNKNOWN && axis >= x->rank;
+    return ow_dim_at_least(infer->symbols, size, 0) &&
+           (nothing_to_copy || is_empty_without(infer->symbols, x, size));
+}
+
+/* Replaces the zeros that copy a size of `x`, and finds the -1. */
 static bool resolve_sizes(const OwInfer *infer, OwInts *sizes, int *free_axis)
 {
     const OwType *x = &infer->in[0]->type;
@@ -167,7 +197,7 @@ static bool resolve_sizes(const OwInfer *infer, OwInts *sizes, int *free_axis)
         } else if (*size == -1 && *free_axis < 0) {
             *free_axis = i;
             *size = 1;
-        } else if (!ow_dim_at_least(infer->symbols, *size, 0)) {
+        } else if (!means_itself(infer, *size, i)) {
             if (ow_dim_is_number(*size))
                 return false;
             *size = OW_DIM_UNKNOWN;

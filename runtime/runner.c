@@ -136,6 +136,23 @@ static bool run_kernel(OwRunner *runner, const OwNode *node, OwError **error)
     return true;
 }
 
+/* Rewrites have relied on a computed size meaning itself, which a 0 does not. */
+static bool check_reshaped(const OwRunner *runner, const OwNode *node, OwError **error)
+{
+    const OwFact *computed = &node->in[1]->fact;
+    const OwView *sizes = &runner->values[node->in[1]->id]->view;
+    const OwType *inferred = &node->out[0]->fact.type;
+    const OwType *made = &runner->values[node->out[0]->id]->view.type;
+    for (int i = 0; i < MIN(computed->n_ints, MIN(inferred->rank, made->rank)); i++)
+        if (ow_dim_is_symbol(inferred->dims[i]) && inferred->dims[i] == computed->ints[i] &&
+            made->dims[i] != 0 && ow_load_int(sizes->type.dtype, sizes->data, i) == 0)
+            return ow_fail(error, OW_ERROR_RUN,
+                           "the size computed for axis %d is 0, which stands for the input's size "
+                           "there, %" G_GINT64_FORMAT "; set allowzero to reshape an empty tensor",
+                           i, made->dims[i]);
+    return true;
+}
+
 static bool run_node(OwRunner *runner, const OwNode *node, OwError **error)
 {
     if (!ow_host_check_cancel(&runner->host, error))
@@ -145,6 +162,9 @@ static bool run_node(OwRunner *runner, const OwNode *node, OwError **error)
         return ow_runner_run_if(runner, node, error) || ow_blame_node(node, error);
     case OW_OP_LOOP:
         return ow_runner_run_loop(runner, node, error) || ow_blame_node(node, error);
+    case OW_OP_RESHAPE:
+        return run_kernel(runner, node, error) &&
+               (check_reshaped(runner, node, error) || ow_blame_node(node, error));
     default:
         return run_kernel(runner, node, error);
     }
