@@ -170,8 +170,6 @@ bool ow_infer_bitwise(const OwInfer *infer, OwError **error)
 
 bool ow_infer_bit_shift(const OwInfer *infer, OwError **error)
 {
-    if (ow_dtype_is_signed(ow_infer_dtype(infer, 'T')))
-        return ow_infer_refuse(infer, "unsigned integers", error);
     return ow_infer_choice(infer, "direction", "LEFT, RIGHT", error) &&
            ow_infer_bitwise(infer, error);
 }

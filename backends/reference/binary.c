@@ -25,7 +25,9 @@ static double combine_floats(OwOpId id, double a, double b, bool variant)
     default: {
         g_assert(id == OW_OP_MOD);
         const double rest = fmod(a, b);
-        return !variant && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+        if (variant)
+            return rest;
+        return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
     }
     }
 }
@@ -53,6 +55,15 @@ static uint64_t modulo(uint64_t a, uint64_t b, bool is_signed, bool truncated)
     return is_signed && !truncated && rest != 0 && (int64_t)(rest ^ b) < 0 ? rest + b : rest;
 }
 
+/* A negative count is as large as any. To the right, the sign fills the vacated bits. */
+static uint64_t shift(uint64_t a, uint64_t count, bool is_signed, bool left)
+{
+    const uint64_t fill = !left && is_signed && (int64_t)a < 0 ? UINT64_MAX : 0;
+    if (count >= 64)
+        return fill;
+    return left ? a << count : ((a ^ fill) >> count) ^ fill;
+}
+
 /* `is_signed` speaks of `b`, whose type differs from that of `a` only for Pow. */
 static uint64_t combine_ints(OwOpId id, uint64_t a, uint64_t b, bool is_signed, bool variant)
 {
@@ -76,7 +87,7 @@ static uint64_t combine_ints(OwOpId id, uint64_t a, uint64_t b, bool is_signed, 
     case OW_OP_AND: case OW_OP_BITWISE_AND: return a & b;
     case OW_OP_OR: case OW_OP_BITWISE_OR: return a | b;
     case OW_OP_XOR: case OW_OP_BITWISE_XOR: return a ^ b;
-    case OW_OP_BIT_SHIFT: return b >= 64 ? 0 : variant ? a << b : a >> b;
+    case OW_OP_BIT_SHIFT: return shift(a, b, is_signed, variant);
     default: g_assert_not_reached();
     }
     /* clang-format on */

@@ -283,11 +283,25 @@ static void densify_outputs(OwModel *model, const OwExportOptions *options)
     }
 }
 
+/* A Loop without a condition ignores its body's, which ONNX Runtime obeys. */
+static void drop_ignored_conditions(OwModel *model)
+{
+    g_autoptr(OwTensor) yes = ow_tensor_new_scalar(OW_BOOL, 1);
+    g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
+    for (size_t i = 0; i < nodes->len; i++) {
+        const OwNode *node = nodes->pdata[i];
+        if (node->op->id == OW_OP_LOOP && !ow_node_input(node, 1))
+            ow_node_set_input(node->graphs[0]->results, 0,
+                              ow_graph_add_constant(node->graphs[0], yes));
+    }
+}
+
 OwModel *ow_onnx_lower(const OwModel *model, const OwExportOptions *options, OwError **error)
 {
     g_autoptr(OwModel) copy = ow_model_clone(model);
     g_autoptr(OwRuleSet) rules = ow_rule_set_new();
     densify_outputs(copy, options);
+    drop_ignored_conditions(copy);
     if (!ow_rule_set_add_shipped(rules, "export/onnx", error) || !ow_model_tidy(copy, error) ||
         !split_nodes(copy, options, error) || !densify_foreign_nodes(copy, options, error) ||
         !split_inputs(copy, options, error) || !ow_model_tidy(copy, error) ||

@@ -46,7 +46,7 @@ static gboolean add_opset(void *domain, void *version, void *draft)
 /* The oldest that goes with the opset. */
 static int64_t choose_ir_version(int64_t opset)
 {
-    static const int64_t from_base[] = {8, 9, 9, 10, 10, 11, 12, 13};
+    static const int64_t from_base[] = {8, 9, 9, 10, 10, 11, 12, 13, 13, 13, 14};
     return from_base[MIN((size_t)(opset - ONNX_BASE_OPSET), G_N_ELEMENTS(from_base) - 1)];
 }
 

@@ -128,6 +128,13 @@ static int opset_for(const OwNode *node)
         return opset_for_quantization(node, first, result);
     if (node->op->id == OW_OP_DEQUANTIZE_LINEAR)
         return opset_for_quantization(node, result, first);
+    if ((node->op->id == OW_OP_BIT_SHIFT && ow_dtype_is_signed(first)) ||
+        (node->op->id == OW_OP_CELU && ow_dtype_is_float(first) && first != OW_F32) ||
+        (node->op->id == OW_OP_MOD && ow_dtype_is_float(first) &&
+         !ow_attrs_get_int(&node->attrs, "fmod")))
+        return 28;
+    if (node->op->id == OW_OP_RANGE && (first == OW_F16 || first == OW_BF16))
+        return 27;
     if (first == OW_BF16 || result == OW_BF16)
         return 22;
     if (node->op->id == OW_OP_GELU || node->op->id == OW_OP_GRID_SAMPLE ||

@@ -70,6 +70,12 @@ static bool check_present(const GPtrArray *inputs, size_t first, OwError **error
     return true;
 }
 
+static OwValue *add_true(OwGraph *graph)
+{
+    g_autoptr(OwTensor) yes = ow_tensor_new_scalar(OW_BOOL, 1);
+    return ow_graph_add_constant(graph, yes);
+}
+
 bool ow_onnx_build_loop(OnnxNode *node, OwError **error)
 {
     OwGraph *body = read_nested(node, "body", error);
@@ -82,6 +88,11 @@ bool ow_onnx_build_loop(OnnxNode *node, OwError **error)
                        "outputs, but has %u and %zu",
                        n_carried, 2 + n_carried, 1 + n_carried, body->arguments->len,
                        body->results->n_in);
+    /* The specification ignores the body's condition where the loop is given none. ONNX Runtime
+     * obeys it, and that is how ONNX Script writes a `break`. */
+    g_ptr_array_set_size(node->inputs, (int)(2 + n_carried));
+    if (!node->inputs->pdata[1])
+        node->inputs->pdata[1] = add_true(node->scope->graph);
     return add_owner(node, "Loop", node->inputs, &body, 1, body->results->n_in - 1, node->results,
                      error);
 }
@@ -153,9 +164,8 @@ static bool begin_body(const Scan *scan, OwGraph *graph, OwValue *trips, Body *b
     body->operands = g_ptr_array_new();
     body->inputs = g_ptr_array_new();
     body->results = g_ptr_array_new();
-    g_autoptr(OwTensor) yes = ow_tensor_new_scalar(OW_BOOL, 1);
     g_ptr_array_add(body->operands, trips);
-    g_ptr_array_add(body->operands, ow_graph_add_constant(graph, yes));
+    g_ptr_array_add(body->operands, add_true(graph));
     g_ptr_array_add(body->results, ow_graph_add_argument(body->graph, NULL, NULL));
     return true;
 }

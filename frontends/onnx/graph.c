@@ -132,9 +132,26 @@ bool ow_onnx_read_main_graph(OnnxReader *reader, const OwMessage *graph, OwError
     return true;
 }
 
-/* The types that a nested graph declares are left to inference. */
-static bool read_body_inputs(OnnxScope *scope, const OwMessage *graph, const GPtrArray *inputs,
-                             OwError **error)
+/* A Loop gives its body the count and the condition as scalars, or as vectors if it says so. */
+static bool match_declared_rank(const OnnxNode *loop, const OnnxValueInfo *input, OwValue **value,
+                                OwError **error)
+{
+    OwType declared;
+    if (!ow_onnx_read_type(input->declared, NULL, &declared, error))
+        return false;
+    if (declared.rank != 1)
+        return true;
+    OwGraph *body = (*value)->graph;
+    g_autoptr(OwTensor) sizes = ow_tensor_new_ints(&(int64_t){1}, 1);
+    OwValue *const operands[] = {*value, ow_graph_add_constant(body, sizes)};
+    OwNode *vector = ow_onnx_add_node(loop, body, "Reshape", operands, 2, NULL, 1, error);
+    *value = vector ? vector->out[0] : NULL;
+    return vector != NULL;
+}
+
+/* The other types that a nested graph declares are left to inference. */
+static bool read_body_inputs(const OnnxNode *owner, OnnxScope *scope, const OwMessage *graph,
+                             const GPtrArray *inputs, OwError **error)
 {
     size_t count = 0;
     for (OwRepeated each = ow_message_repeated(graph, GRAPH_INPUT); ow_repeated_next(&each);) {
@@ -149,6 +166,9 @@ static bool read_body_inputs(OnnxScope *scope, const OwMessage *graph, const GPt
             value = ow_graph_add_argument(scope->graph, NULL, NULL);
         else if (count < inputs->len)
             value = inputs->pdata[count];
+        if (!inputs && count < 2 && ow_onnx_is_standard(owner, "Loop") &&
+            !match_declared_rank(owner, &input, &value, error))
+            return false;
         count++;
         if (!ow_onnx_define(scope, input.name, value, error))
             return false;
@@ -170,7 +190,7 @@ bool ow_onnx_read_body(const OnnxNode *node, const OnnxAttribute *attribute, OwG
     OnnxScope *outer = attribute->scope;
     g_auto(OnnxScope) scope = ow_onnx_scope_new(node->scope->reader, graph, outer, outer->call);
     if (read_initializers(&scope, &message, error) &&
-        read_body_inputs(&scope, &message, inputs, error) &&
+        read_body_inputs(node, &scope, &message, inputs, error) &&
         ow_onnx_read_nodes(&scope, &message, GRAPH_NODE, error) &&
         read_outputs(&scope, &message, results, NULL, error))
         return true;

@@ -39,7 +39,10 @@ GHashTable *ow_onnx_read_opsets(const OwMessage *message, int field, OwError **e
         char *domain = ow_onnx_dup_domain(&opset, OPSET_DOMAIN, error);
         if (!domain)
             return NULL;
-        const int version = (int)MIN(opset.fields[OPSET_VERSION].number, INT_MAX);
+        /* Of a domain that is listed twice, the highest version counts. */
+        const int listed = (int)MIN(opset.fields[OPSET_VERSION].number, INT_MAX);
+        const int *earlier = g_hash_table_lookup(opsets, domain);
+        const int version = earlier ? MAX(*earlier, listed) : listed;
         g_hash_table_insert(opsets, domain, g_memdup2(&version, sizeof version));
     }
     return g_steal_pointer(&opsets);

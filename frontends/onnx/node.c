@@ -26,6 +26,11 @@ static void clear_node(OnnxNode *node)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OnnxNode, clear_node)
 
+bool ow_onnx_is_standard(const OnnxNode *node, const char *op_type)
+{
+    return !*node->domain && g_str_equal(node->op_type, op_type);
+}
+
 OwNode *ow_onnx_add_node(const OnnxNode *source, OwGraph *graph, const char *op,
                          OwValue *const *inputs, size_t n_inputs, OwAttrs *attrs, size_t n_outputs,
                          OwError **error)
@@ -77,7 +82,8 @@ static bool read_inputs(OnnxNode *node, const OwMessage *message, OwError **erro
     return true;
 }
 
-static size_t count_outputs(const OwMessage *message)
+/* 0 if none has a name. The parts of a Split depend on how many there are, named or not. */
+static size_t count_outputs(const OnnxNode *node, const OwMessage *message)
 {
     size_t seen = 0, named = 0;
     for (OwRepeated each = ow_message_repeated(message, NODE_OUTPUT); ow_repeated_next(&each);) {
@@ -85,7 +91,7 @@ static size_t count_outputs(const OwMessage *message)
         if (each.bytes.left > 0)
             named = seen;
     }
-    return named;
+    return named > 0 && ow_onnx_is_standard(node, "Split") ? seen : named;
 }
 
 static bool define_outputs(const OnnxNode *node, const OwMessage *message, OwError **error)
@@ -111,17 +117,18 @@ static bool find_opset(OnnxNode *node, OwError **error)
     if (!version)
         version = g_hash_table_lookup(scope->reader->opsets, node->domain);
     node->opset = version ? *version : 1;
-    if (*node->domain)
+    if (*node->domain && !g_str_equal(node->domain, "ai.onnx.ml"))
         return true;
-    if (!version || *version < 1)
+    if (!*node->domain && (!version || *version < 1))
         return ow_fail(error, OW_ERROR_FORMAT,
                        "the model does not say which opset it uses; the file is truncated or "
                        "damaged, so fetch or export it again");
-    if (*version > ONNX_NEWEST_OPSET)
+    const int newest = *node->domain ? ONNX_NEWEST_ML_OPSET : ONNX_NEWEST_OPSET;
+    if (node->opset > newest)
         return ow_fail(error, OW_ERROR_UNSUPPORTED,
                        "opset %d is newer than the newest that openwork knows, %d; export the "
                        "model for an older one",
-                       *version, ONNX_NEWEST_OPSET);
+                       node->opset, newest);
     return true;
 }
 
@@ -146,7 +153,7 @@ static bool read_node(OnnxScope *scope, OwReader body, OwError **error)
     if (!ow_message_open(&message, &node_schema, body, error) ||
         !read_names(&node, &message, error) || !ow_onnx_charge(scope, strlen(node.name), error))
         return false;
-    node.n_outputs = count_outputs(&message);
+    node.n_outputs = count_outputs(&node, &message);
     if (node.n_outputs == 0 ||
         (build(&node, &message, error) && define_outputs(&node, &message, error)))
         return true;

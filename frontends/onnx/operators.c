@@ -10,12 +10,13 @@ static const struct {
     int since;
 } forms[] = {
     /* clang-format off */
+    {"Concat", 4}, {"Reshape", 5}, {"Selu", 6}, {"Tile", 6},
     {"Add", 7}, {"And", 7}, {"Div", 7}, {"Equal", 7}, {"Gemm", 7}, {"Greater", 7}, {"Less", 7},
     {"Mul", 7}, {"Or", 7}, {"Pow", 7}, {"PRelu", 7}, {"Sub", 7}, {"Xor", 7},
     {"GRU", 7}, {"LSTM", 7}, {"RNN", 7},
     {"BatchNormalization", 14}, {"Clip", 11}, {"DFT", 20}, {"Dropout", 12}, {"GridSample", 20},
-    {"GroupNormalization", 21}, {"HammingWindow", 29}, {"Pad", 11}, {"Resize", 11}, {"RoiAlign", 16}, {"Slice", 10},
-    {"TopK", 10}, {"Upsample", 9},
+    {"Attention", 24}, {"GroupNormalization", 21}, {"HammingWindow", 29}, {"OneHot", 11},
+    {"Pad", 11}, {"Resize", 11}, {"RoiAlign", 16}, {"Slice", 10}, {"TopK", 10}, {"Upsample", 9},
     {"Hardmax", 13}, {"LogSoftmax", 13}, {"Softmax", 13},
     {"Split", 13}, {"Squeeze", 13}, {"Unsqueeze", 13}, {"ReduceSum", 13},
     {"ReduceL1", 18}, {"ReduceL2", 18}, {"ReduceLogSum", 18}, {"ReduceLogSumExp", 18},
@@ -26,22 +27,34 @@ static const struct {
 
 static bool has_older_form(const OnnxNode *node)
 {
-    for (size_t i = 0; !*node->domain && i < G_N_ELEMENTS(forms); i++)
-        if (node->opset < forms[i].since && g_str_equal(forms[i].op_type, node->op_type))
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+        if (node->opset < forms[i].since && ow_onnx_is_standard(node, forms[i].op_type))
             return true;
     return false;
+}
+
+/* Whether the attributes ask for a result of an element type that openwork lacks. */
+static bool makes_opaque_type(const OwAttrs *attrs)
+{
+    static const char *const names[] = {"to", "dtype", "output_dtype"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const int64_t type = ow_attrs_get_int(attrs, names[i]);
+        if (type > 0 && type < UINT8_MAX && ow_dtype_size((OwDtype)type) == 0)
+            return true;
+    }
+    return ow_attrs_find(attrs, ONNX_ATTR_RAW "value") != NULL;
 }
 
 /* The table's operator, unless the node uses it in a way that the table does not cover. */
 static const OwOp *find_table_op(const OnnxNode *node, const OwAttrs *attrs)
 {
     const OwOp *op = *node->domain || strchr(node->op_type, '.') ? NULL : ow_op_find(node->op_type);
-    if (!op || op->id == OW_OP_RETURN || has_older_form(node))
+    if (!op || op->id == OW_OP_RETURN || has_older_form(node) || makes_opaque_type(attrs))
         return NULL;
     if (op->id == OW_OP_BATCH_NORMALIZATION && ow_attrs_get_int(attrs, "training_mode"))
         return NULL;
-    const int64_t to = ow_attrs_get_int(attrs, "to");
-    if (op->id == OW_OP_CAST && to > 0 && to < UINT8_MAX && ow_dtype_size((OwDtype)to) == 0)
+    /* From this opset on, its first operand has any rank. */
+    if (op->id == OW_OP_GEMM && node->opset >= 29)
         return NULL;
     for (size_t i = 0; node->opset > OW_OPSET && i < attrs->count; i++)
         if (!ow_op_find_attr(op, attrs->items[i].name))
@@ -83,6 +96,9 @@ static bool build_plain(OnnxNode *node, OwError **error)
     g_auto(OwAttrs) attrs = {0};
     if (!ow_onnx_read_attrs(node, &attrs, error))
         return false;
+    /* A hint on reusing memory, which says nothing of the result. */
+    if (!*node->domain && node->opset < 6)
+        ow_attrs_remove(&attrs, "consumed_inputs");
     const OwOp *op = find_table_op(node, &attrs);
     g_autofree char *name = op ? g_strdup(op->name) : name_foreign_op(node);
     if (has_older_form(node))
@@ -161,8 +177,8 @@ bool ow_onnx_build_operator(OnnxNode *node, OwError **error)
         {"Loop", ow_onnx_build_loop},
         {"Scan", ow_onnx_build_scan},
     };
-    for (size_t i = 0; !*node->domain && i < G_N_ELEMENTS(special); i++)
-        if (g_str_equal(special[i].op_type, node->op_type))
+    for (size_t i = 0; i < G_N_ELEMENTS(special); i++)
+        if (ow_onnx_is_standard(node, special[i].op_type))
             return special[i].build(node, error);
     return build_plain(node, error);
 }

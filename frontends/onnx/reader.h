@@ -11,6 +11,7 @@ G_BEGIN_DECLS
 
 enum {
     ONNX_NEWEST_OPSET = 29,
+    ONNX_NEWEST_ML_OPSET = 5,
     ONNX_MAX_ATTRIBUTES = 1000,  /* Of a node. */
     ONNX_MAX_STRINGS = 10000000, /* In one list. */
     ONNX_MAX_METADATA = 10000,
@@ -54,7 +55,7 @@ typedef struct OnnxNode {
     int opset;
     GPtrArray *inputs;  /* Of OwValue or NULL; the last is not NULL. */
     GArray *attributes; /* Of OnnxAttribute. */
-    size_t n_outputs;   /* Up to the last that has a name. */
+    size_t n_outputs;   /* Up to the last that has a name, but all of a Split's. */
     GPtrArray *results; /* Of OwValue: for whoever builds the node to fill. */
 } OnnxNode;
 
@@ -112,6 +113,8 @@ bool ow_onnx_add_hints(OwModel *model, const OwMessage *graph);
 /* node.c */
 
 bool ow_onnx_read_nodes(OnnxScope *scope, const OwMessage *message, int field, OwError **error);
+/* Whether it is that operator of the default domain. */
+bool ow_onnx_is_standard(const OnnxNode *node, const char *op_type);
 /* Appends a node that has `source`'s name. */
 OwNode *ow_onnx_add_node(const OnnxNode *source, OwGraph *graph, const char *op,
                          OwValue *const *inputs, size_t n_inputs, OwAttrs *attrs, size_t n_outputs,

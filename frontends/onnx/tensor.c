@@ -28,39 +28,41 @@ static const OwSchema sparse_schema = {"a sparse tensor",
                                            [SPARSE_DIMS] = OW_FIELD_VARINT,
                                        }};
 
-/* How an element type is stored. Without raw data, each number of `field` gives `stride` bytes. */
+/* How an element type is stored. Without raw data, each number of `field` gives `stride` bits. */
 typedef struct Storage {
     int bits, field, stride;
     const char *opaque; /* The operator for a constant, if openwork lacks the type. */
 } Storage;
 
 static const Storage storages[] = {
-    [OW_F32] = {32, TENSOR_FLOATS, 4, NULL},
-    [OW_U8] = {8, TENSOR_INT32S, 1, NULL},
-    [OW_I8] = {8, TENSOR_INT32S, 1, NULL},
-    [OW_U16] = {16, TENSOR_INT32S, 2, NULL},
-    [OW_I16] = {16, TENSOR_INT32S, 2, NULL},
-    [OW_I32] = {32, TENSOR_INT32S, 4, NULL},
-    [OW_I64] = {64, TENSOR_INT64S, 8, NULL},
+    [OW_F32] = {32, TENSOR_FLOATS, 32, NULL},
+    [OW_U8] = {8, TENSOR_INT32S, 8, NULL},
+    [OW_I8] = {8, TENSOR_INT32S, 8, NULL},
+    [OW_U16] = {16, TENSOR_INT32S, 16, NULL},
+    [OW_I16] = {16, TENSOR_INT32S, 16, NULL},
+    [OW_I32] = {32, TENSOR_INT32S, 32, NULL},
+    [OW_I64] = {64, TENSOR_INT64S, 64, NULL},
     [DATA_TYPE_STRING] = {0, TENSOR_STRINGS, 0, ONNX_PREFIX "StringConstant"},
-    [OW_BOOL] = {8, TENSOR_INT32S, 1, NULL},
-    [OW_F16] = {16, TENSOR_INT32S, 2, NULL},
-    [OW_F64] = {64, TENSOR_DOUBLES, 8, NULL},
-    [OW_U32] = {32, TENSOR_UINT64S, 4, NULL},
-    [OW_U64] = {64, TENSOR_UINT64S, 8, NULL},
-    [14] = {64, TENSOR_FLOATS, 4, ONNX_PREFIX "ComplexConstant"},
-    [15] = {128, TENSOR_DOUBLES, 8, ONNX_PREFIX "ComplexConstant"},
-    [OW_BF16] = {16, TENSOR_INT32S, 2, NULL},
-    [17] = {8, TENSOR_INT32S, 1, ONNX_PREFIX "Float8Constant"},
-    [18] = {8, TENSOR_INT32S, 1, ONNX_PREFIX "Float8Constant"},
-    [19] = {8, TENSOR_INT32S, 1, ONNX_PREFIX "Float8Constant"},
-    [20] = {8, TENSOR_INT32S, 1, ONNX_PREFIX "Float8Constant"},
-    [21] = {4, TENSOR_INT32S, 1, ONNX_PREFIX "Int4Constant"},
-    [22] = {4, TENSOR_INT32S, 1, ONNX_PREFIX "Int4Constant"},
-    [23] = {4, TENSOR_INT32S, 1, ONNX_PREFIX "Float4Constant"},
-    [24] = {8, TENSOR_INT32S, 1, ONNX_PREFIX "Float8Constant"},
-    [25] = {2, TENSOR_INT32S, 1, ONNX_PREFIX "Int2Constant"},
-    [26] = {2, TENSOR_INT32S, 1, ONNX_PREFIX "Int2Constant"},
+    [OW_BOOL] = {8, TENSOR_INT32S, 8, NULL},
+    [OW_F16] = {16, TENSOR_INT32S, 16, NULL},
+    [OW_F64] = {64, TENSOR_DOUBLES, 64, NULL},
+    [OW_U32] = {32, TENSOR_UINT64S, 32, NULL},
+    [OW_U64] = {64, TENSOR_UINT64S, 64, NULL},
+    [14] = {64, TENSOR_FLOATS, 32, ONNX_PREFIX "ComplexConstant"},
+    [15] = {128, TENSOR_DOUBLES, 64, ONNX_PREFIX "ComplexConstant"},
+    [OW_BF16] = {16, TENSOR_INT32S, 16, NULL},
+    [17] = {8, TENSOR_INT32S, 8, ONNX_PREFIX "Float8Constant"},
+    [18] = {8, TENSOR_INT32S, 8, ONNX_PREFIX "Float8Constant"},
+    [19] = {8, TENSOR_INT32S, 8, ONNX_PREFIX "Float8Constant"},
+    [20] = {8, TENSOR_INT32S, 8, ONNX_PREFIX "Float8Constant"},
+    [21] = {4, TENSOR_INT32S, 8, ONNX_PREFIX "Int4Constant"},
+    [22] = {4, TENSOR_INT32S, 8, ONNX_PREFIX "Int4Constant"},
+    [23] = {4, TENSOR_INT32S, 8, ONNX_PREFIX "Float4Constant"},
+    [24] = {8, TENSOR_INT32S, 8, ONNX_PREFIX "Float8Constant"},
+    [25] = {2, TENSOR_INT32S, 8, ONNX_PREFIX "Int2Constant"},
+    [26] = {2, TENSOR_INT32S, 8, ONNX_PREFIX "Int2Constant"},
+    [27] = {6, TENSOR_INT32S, 6, ONNX_PREFIX "Float6Constant"},
+    [28] = {6, TENSOR_INT32S, 6, ONNX_PREFIX "Float6Constant"},
 };
 
 static const Storage *find_storage(const OwMessage *tensor, OwError **error)
@@ -109,22 +111,46 @@ static bool read_dims(const OwMessage *message, int field, OwType *type, OwError
     return true;
 }
 
-static GBytes *read_numbers(const OwMessage *tensor, const Storage *storage, size_t size,
+/* Writes the lowest `stride` bits of each number one after another, from the lowest bit on. */
+static void pack_numbers(OwRepeated each, int stride, uint8_t *out)
+{
+    const int step = MIN(stride, 8);
+    unsigned pending = 0;
+    int held = 0;
+    while (ow_repeated_next(&each)) {
+        for (int shift = 0; shift < stride; shift += step) {
+            pending |= (unsigned)(each.number >> shift & ((1u << step) - 1)) << held;
+            held += step;
+            if (held >= 8) {
+                *out++ = (uint8_t)pending;
+                pending >>= 8;
+                held -= 8;
+            }
+        }
+    }
+    if (held > 0)
+        *out = (uint8_t)pending;
+}
+
+static size_t count_units(uint64_t bits, int unit)
+{
+    return bits / unit + (bits % unit > 0);
+}
+
+static GBytes *read_numbers(const OwMessage *tensor, const Storage *storage, uint64_t bits,
                             OwError **error)
 {
-    OwRepeated each = ow_message_repeated(tensor, storage->field);
-    if (each.left != size / storage->stride) {
+    const OwRepeated each = ow_message_repeated(tensor, storage->field);
+    const size_t size = count_units(bits, 8), needed = count_units(bits, storage->stride);
+    if (each.left != needed) {
         g_set_error(error, OW_ERROR, OW_ERROR_FORMAT, "its shape needs %zu numbers, but it has %zu",
-                    size / storage->stride, each.left);
+                    needed, each.left);
         return NULL;
     }
     GBytes *bytes = ow_buffer_new(NULL, size, 1, error);
     if (!bytes)
         return NULL;
-    uint8_t *out = (uint8_t *)g_bytes_get_data(bytes, NULL);
-    while (ow_repeated_next(&each))
-        for (int i = 0; i < storage->stride; i++)
-            *out++ = (uint8_t)(each.number >> (8 * i));
+    pack_numbers(each, storage->stride, (uint8_t *)g_bytes_get_data(bytes, NULL));
     GBytes *exact = g_bytes_new_from_bytes(bytes, 0, size);
     g_bytes_unref(bytes);
     return exact;
@@ -140,12 +166,12 @@ static GBytes *read_data(OnnxReader *reader, const OwMessage *tensor, const Stor
         g_set_error(error, OW_ERROR, OW_ERROR_FORMAT, "its shape has too many elements");
         return NULL;
     }
-    const size_t size = bits / 8 + (bits % 8 > 0);
+    const size_t size = count_units(bits, 8);
     const OwField *raw = &tensor->fields[TENSOR_RAW];
     if (tensor->fields[TENSOR_LOCATION].number == LOCATION_EXTERNAL)
         return ow_onnx_read_external(reader, tensor, size, error);
     if (raw->bytes.left == 0)
-        return read_numbers(tensor, storage, size, error);
+        return read_numbers(tensor, storage, bits, error);
     if (raw->bytes.left != size) {
         g_set_error(error, OW_ERROR, OW_ERROR_FORMAT, "its shape needs %zu bytes, but it has %zu",
                     size, raw->bytes.left);

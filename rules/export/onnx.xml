@@ -161,6 +161,13 @@
     </emit>
   </rule>
 
+  <rule name="export-wide-integers" doc="ONNX takes these sizes, axes and indices as i64 only."
+        for="f in Reshape, Squeeze, Unsqueeze, Expand, Tile, Pad, GatherND, ScatterND">
+    <match>f(x, numbers, more..., **attrs)</match>
+    <where>dtype(numbers) != i64</where>
+    <emit>f(x, Cast(numbers, to=i64), more..., **attrs)</emit>
+  </rule>
+
   <rule name="export-resize-all-axes" doc="ONNX Runtime's optimiser misreads a Resize of some axes.">
     <match>Resize(x, roi?, scales?, sizes?, axes=given, keep_aspect_ratio_policy=policy, **attrs)</match>
     <where>policy == "stretch" or not is_given(sizes)</where>

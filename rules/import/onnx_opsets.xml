@@ -24,6 +24,21 @@
     <match>old(x, w, r, rest..., opset=v, output_sequence=on?, **attrs)</match>
     <emit>f(x, w, r, rest..., **attrs)</emit>
   </rule>
+  <rule name="onnx-old-selu" doc="Before opset 6, the default coefficients have fewer digits.">
+    <match>onnx.Selu(x, opset=v, alpha=alpha?, gamma=gamma?)</match>
+    <emit>Selu(x, alpha=default(alpha, 1.6732), gamma=default(gamma, 1.0507))</emit>
+  </rule>
+  <rule name="onnx-old-concat" doc="Before opset 4, the axis has a default.">
+    <match>onnx.Concat(x, xs..., opset=v, axis=a?)</match>
+    <emit>Concat(x, xs..., axis=default(a, 1))</emit>
+  </rule>
+  <rule name="onnx-old-one-hot" doc="Before opset 11, a negative index turns nothing on.">
+    <match>onnx.OneHot(indices, depth, values, opset=v, axis=a?)</match>
+    <emit>
+      i = as_type(indices, i64);
+      OneHot(Where(Less(i, 0), as_number(as_type(depth, i64)), i), depth, values, axis=a)
+    </emit>
+  </rule>
   <rule name="onnx-old-batch-normalization" doc="Before opset 14, having one output means inference.">
     <match>onnx.BatchNormalization(x, scale, b, mean, var, opset=v, epsilon=eps?, momentum=m?, is_test=t?, spatial=s?)</match>
     <where>results() == 1 or default(t, 0) != 0</where>
@@ -66,6 +81,10 @@
              (onnx.ReduceSumSquare, ReduceSumSquare)">
     <match>old(x, opset=v, axes=axes?, keepdims=keep?)</match>
     <emit>f(x, axes if len(default(axes, [])) > 0 else _, keepdims=keep)</emit>
+  </rule>
+  <rule name="onnx-old-reshape" doc="The sizes were an attribute.">
+    <match>onnx.Reshape(x, opset=v, shape=sizes)</match>
+    <emit>Reshape(x, sizes)</emit>
   </rule>
   <rule name="onnx-old-squeeze" doc="The axes were an attribute.">
     <match>onnx.Squeeze(x, opset=v, axes=axes?)</match>

@@ -102,4 +102,15 @@
     <match>onnx.OptionalHasElement(onnx.Optional(x?, **_))</match>
     <emit>const(1 if present(x) else 0, bool)</emit>
   </rule>
+  <!-- Only a tensor has an element type. -->
+  <rule name="onnx-optional-get-tensor" doc="A tensor is its own element.">
+    <match>onnx.OptionalGetElement(x)</match>
+    <where>known(dtype(x))</where>
+    <emit>x</emit>
+  </rule>
+  <rule name="onnx-optional-has-tensor" doc="A tensor is there, and an absent input is not.">
+    <match>onnx.OptionalHasElement(x?)</match>
+    <where>not present(x) or known(dtype(x))</where>
+    <emit>const(1 if present(x) else 0, bool)</emit>
+  </rule>
 </rules>

@@ -28,12 +28,13 @@
   <function name="both(a, b)">And(a, b) if present(a) and present(b) else default(a, b)</function>
   <function name="penalty(allowed, amount, q)">Where(allowed, like(0, q), amount) if present(allowed) else _</function>
 
+  <!-- A mask that is shorter than the keys hides the rest, but in opset 23 it broadcasts. -->
   <rule name="onnx-attention" doc="Scaled dot-product attention; a query that sees no key gives zeros.">
     <match>
       onnx.Attention(query, key, value, mask?, past_key?, past_value?, lengths?, is_causal=causal?,
                      q_num_heads=heads?, kv_num_heads=kv_heads?, scale=scale?, softcap=cap?,
                      softmax_precision=precision?, qk_matmul_output_mode=stage?,
-                     left_window_size=left?, right_window_size=right?)
+                     left_window_size=left?, right_window_size=right?, opset=old?)
     </match>
     <where>rank(query) == 4 or (present(heads) and present(kv_heads))</where>
     <emit>
@@ -48,7 +49,7 @@
                      both(GreaterOrEqual(j, i - left) if default(left, -1) >= 0 else _,
                           LessOrEqual(j, i + right) if default(right, -1) >= 0 else _));
       given = _ if not present(mask) else penalty(mask, -inf, q) if dtype(mask) == bool else typed_like(mask, q);
-      padded = given if not present(mask) or proved(shape(mask)[-1] == shape(k)[2]) else
+      padded = given if not present(mask) or present(old) or proved(shape(mask)[-1] == shape(k)[2]) else
                Pad(given, Concat([0], Shape(k, start=2, end=3) - Shape(mask, start=-1), axis=0), -inf, [-1]);
       raw = attention_scores(q, k, scale);
       limited = capped(raw, cap);
@@ -272,6 +273,14 @@
         for="f in com.microsoft.FusedMatMul, com.microsoft.TransposeMatMul, com.microsoft.SparseToDenseMatMul">
     <match>f(a, b, alpha=alpha?, transA=ta?, transB=tb?, transBatchA=batch_a?, transBatchB=batch_b?)</match>
     <emit>times(MatMul(operand(a, ta, batch_a), operand(b, tb, batch_b)), alpha)</emit>
+  </rule>
+  <rule name="onnx-gemm" doc="From opset 29 on, the first operand has any rank.">
+    <match>onnx.Gemm(a, b, c?, alpha=alpha?, beta=beta?, transA=ta?, transB=tb?)</match>
+    <emit>
+      Gemm(a, b, c, alpha=alpha, beta=beta, transA=ta, transB=tb) if proved(rank(a) == 2) else
+      plus(times(MatMul(operand(a, ta, 0), operand(b, tb, 0)), alpha),
+           times(c, beta) if present(c) and default(beta, 1) != 0 else _)
+    </emit>
   </rule>
   <function name="activated(x, name, alpha, beta)">
     x if not present(name) else

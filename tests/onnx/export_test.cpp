@@ -3,6 +3,7 @@
 #include "support/paths.hpp"
 
 #include "exporters/onnx/writer.h"
+#include "frontends/wire/protobuf.h"
 #include "ir/sparse.h"
 #include "ir/text.h"
 
@@ -192,6 +193,38 @@ TEST_F(OnnxFile, KeepsTheNamesOfOutputsThatNoNodeMakes)
                                                                         {"y", "f32[1]{-2}"},
                                                                         {"again", "f32[1]{-2}"}})
         EXPECT_TRUE(agree(outputs.at(name), parse_tensor(value), 0)) << name;
+}
+
+TEST_F(OnnxFile, HasAnOpsetThatTakesItsElementTypes)
+{
+    const auto opset_of = [&](const std::string &graph) {
+        save(graph);
+        g_autoptr(GBytes) bytes = or_throw(ow_read_file, path.c_str());
+        OwSchema outer = {""}, inner = {""};
+        inner.kinds[OPSET_VERSION] = OW_FIELD_VARINT;
+        outer.kinds[MODEL_OPSET] = OW_FIELD_BYTES;
+        OwMessage model, opset;
+        or_throw(ow_message_open, &model, &outer, ow_reader_of(bytes));
+        or_throw(ow_message_open, &opset, &inner, model.fields[MODEL_OPSET].bytes);
+        return opset.fields[OPSET_VERSION].number;
+    };
+    EXPECT_EQ(opset_of("graph(x: f32[2]) { return y = Mod(x, x, fmod=1) }"), 18U);
+    EXPECT_EQ(opset_of("graph(x: f32[2]) { return y = Mod(x, x) }"), 28U);
+    EXPECT_EQ(opset_of("graph(x: f64[2]) { return y = Celu(x) }"), 28U);
+    EXPECT_EQ(opset_of(R"(graph(x: i8[2]) { return y = BitShift(x, x, direction="LEFT") })"), 28U);
+    EXPECT_EQ(opset_of("graph(x: f16[]) { return y = Range(x, x, x) }"), 27U);
+    EXPECT_THAT(save("graph(x: f32[2], i: i32[1]) { return y = GatherND(x, i) }"),
+                HasSubstr("Cast(i, to="));
+}
+
+TEST(OnnxExport, LetsALoopWithoutAConditionRunOn)
+{
+    const Model model = parse_model(R"(graph(n: i64[], x: f32[]) {
+        y = Loop(n, _, x) graph(i, going, v) { return Less(v, x), Add(v, v) }
+        return y })");
+    const Tensors inputs = {{"n", parse_tensor("i64[]{3}")}, {"x", parse_tensor("f32[]{1}")}};
+    EXPECT_TRUE(
+        agree(run(through_onnx(model.get()).get(), inputs).at("y"), parse_tensor("f32[]{8}"), 0));
 }
 
 TEST_F(OnnxFile, RefusesWhatOnnxCannotSay)

@@ -253,6 +253,20 @@ def fusions() -> None:
          **norm, x2=floats(3, 2), k=floats(2, 3, 2))
 
 
+def rare_forms() -> None:
+    case("gemm29", 29, """
+        y1 = Gemm<transA=1, transB=1, alpha=2.0, beta=0.5>(x, w, c)  y2 = Gemm<transA=1, transB=1>(x2, w)
+        y3 = Gemm<transB=1>(x3, w, c)  y4 = Gemm<transB=1, beta=0.0>(x2, w, never)""", reference=True,
+         x=floats(2, 4, 3), x2=floats(4), x3=floats(3, 4), w=floats(5, 4), c=floats(5), never=f32(np.nan))
+    case("optional_tensor", 18, "y1 = OptionalGetElement(x)  y2 = OptionalHasElement(x)  y3 = OptionalHasElement()",
+         x=floats(2))
+    case("loop_with_break", 18, """
+        y1, y2 = Loop<body = b (int64[1] i, bool c, float[2] v) => (bool d, float[2] w, int64[1] j) {
+            w = Add(v, v)  total = ReduceSum<keepdims=0>(w)  d = Less(total, top)  j = Identity(i) }>(x2, , x)""",
+         x=f32([1, 2]), x2=i64(9), top=f32(20))
+
+
 if __name__ == "__main__":
-    for group in (older_forms, newer_operators, control_flow, machine_learning, quantised, attention, fusions):
+    groups = (older_forms, newer_operators, control_flow, machine_learning, quantised, attention, fusions, rare_forms)
+    for group in groups:
         group()

@@ -155,6 +155,13 @@ class OnnxReading : public testing::Test
         return error_of([&] { read(bytes, options); });
     }
 
+    // Whether the model's output "y" is `expected`, given the input "x".
+    testing::AssertionResult gives(const string &bytes, const string &x, const string &expected)
+    {
+        return agree(run(read(bytes).get(), {{"x", parse_tensor(x)}}).at("y"),
+                     parse_tensor(expected), 1e-6);
+    }
+
     TempDir folder;
 };
 
@@ -203,6 +210,88 @@ TEST_F(OnnxReading, AcceptsNodesOutOfOrder)
                       parse_tensor("f32[1]{-4}"), 0));
 }
 
+TEST_F(OnnxReading, GivesOperatorsTheMeaningOfTheirOpset)
+{
+    const string x = input("x", {2}), y = output("y");
+    const string one_hot = x + weight("depth", {2}) + weight("values", {0, 1}) +
+                           node("OneHot", {"x", "depth", "values"}, {"y"}) + y;
+    EXPECT_TRUE(gives(model(one_hot, 10), "f32[2]{-1,0}", "f32[2,2]{0,0,1,0}"));
+    EXPECT_TRUE(gives(model(one_hot, 11), "f32[2]{-1,0}", "f32[2,2]{0,1,1,0}"));
+    EXPECT_TRUE(gives(model(one_hot, 11) + field(MODEL_OPSET, field(OPSET_VERSION, 10)),
+                      "f32[2]{-1,0}", "f32[2,2]{0,1,1,0}"));
+
+    // Zero queries weigh all the keys that they see equally.
+    const string attention = input("x", {1, 1, 2, 1}) + weight("mask", {0}) +
+                             node("Sub", {"x", "x"}, {"q"}) +
+                             node("Attention", {"q", "x", "x", "mask"}, {"y"}) + y;
+    EXPECT_TRUE(gives(model(attention, 23), "f32[1,1,2,1]{1,3}", "f32[1,1,2,1]{2,2}"));
+    EXPECT_TRUE(gives(model(attention, 24), "f32[1,1,2,1]{1,3}", "f32[1,1,2,1]{1,1}"));
+
+    const auto ints = [](const string &name, const Dims &numbers) {
+        return attribute(name, ATTRIBUTE_INTS, fields(ATTRIBUTE_INTS, numbers));
+    };
+    const string oldest = x + node("Selu", {"x"}, {"s"}, ints("consumed_inputs", {0})) +
+                          node("Reshape", {"s"}, {"r"}, ints("shape", {2, 1})) +
+                          node("Concat", {"r", "r"}, {"y"}) + y;
+    EXPECT_TRUE(gives(model(oldest, 1), "f32[2]{-99,0}", "f32[2,2]{-1.758031,-1.758031,0,0}"));
+}
+
+TEST_F(OnnxReading, GivesARemainderOfZeroTheDivisorsSign)
+{
+    const string graph = input("x", {2}) + weight("by", {-2, 2}) + weight("zero", {0}) +
+                         node("Mod", {"x", "by"}, {"rest"}) + node("Reciprocal", {"rest"}, {"r"}) +
+                         node("Less", {"r", "zero"}, {"y"}) + output("y");
+    EXPECT_TRUE(gives(model(graph, 28), "f32[2]{4,-4}", "bool[2]{1,0}"));
+}
+
+TEST_F(OnnxReading, CountsThePartsOfASplitThatHaveNoName)
+{
+    EXPECT_TRUE(gives(model(input("x", {2}) + node("Split", {"x"}, {"y", ""}) + output("y"), 13),
+                      "f32[2]{1,2}", "f32[1]{1}"));
+}
+
+// The size n copies the input's where it is 0.
+TEST_F(OnnxReading, NeverTakesAComputedZeroForASize)
+{
+    const string rest =
+        field(GRAPH_INITIALIZER, tensor("rest", OW_I64, {1}, field(TENSOR_INT64S, -1)));
+    const string sizes =
+        rest + input("x", {2, -1}) +
+        node("Shape", {"x"}, {"n"}, attribute("start", ATTRIBUTE_INT, field(ATTRIBUTE_INT, 1))) +
+        node("Concat", {"n", "rest"}, {"sizes"}, attribute("axis", ATTRIBUTE_INT, ""));
+    const string other =
+        model(sizes + weight("w", {1, 2, 3, 4}) + node("Reshape", {"w", "sizes"}, {"r"}) +
+              node("Shape", {"r"}, {"y"}) + output("y"));
+    EXPECT_TRUE(gives(other, "f32[2,2]{0,0,0,0}", "i64[2]{2,2}"));
+    EXPECT_TRUE(gives(other, "f32[2,0]{}", "i64[2]{4,1}"));
+
+    const string itself = model(sizes + node("Reshape", {"x", "sizes"}, {"y"}) + output("y"));
+    EXPECT_TRUE(gives(itself, "f32[2,1]{1,2}", "f32[1,2]{1,2}"));
+    EXPECT_THAT(error_of([&] {
+                    run(read(itself).get(), {{"x", parse_tensor("f32[2,0]{}")}});
+                }),
+                HasSubstr("the size computed for axis 0 is 0"));
+}
+
+TEST_F(OnnxReading, KeepsResultsOfOtherElementTypesOpaque)
+{
+    const string six_bits = tensor("w", 27, {5}, fields(TENSOR_INT32S, Dims{1, 2, 3, 63, 5}));
+    EXPECT_THAT(text(constant_model(six_bits)), HasSubstr("u8[4]{129, 48, 252, 5}"));
+    EXPECT_EQ(text(constant_model(six_bits)),
+              text(constant_model(tensor("w", 27, {5}, field(TENSOR_RAW, "\x81\x30\xfc\5")))));
+
+    const string to_int4 = attribute("output_dtype", ATTRIBUTE_INT, field(ATTRIBUTE_INT, 22));
+    const string float8 = field(ATTRIBUTE_TENSOR, tensor("", 17, {1}, field(TENSOR_RAW, "a")));
+    const Model opaque = read(model(
+        input("x", {1}) + node("QuantizeLinear", {"x", "x"}, {"y"}, to_int4) +
+            node("Shape", {"x"}, {"n"}) +
+            node("ConstantOfShape", {"n"}, {"z"}, attribute("value", ATTRIBUTE_TENSOR, float8)) +
+            output("y") + output("z"),
+        21));
+    EXPECT_THAT(error_of([&] { run(through_onnx(opaque.get()).get(), {}); }),
+                HasSubstr("onnx.ConstantOfShape (1 node), onnx.QuantizeLinear (1 node)"));
+}
+
 TEST_F(OnnxReading, SaysWhatIsWrong)
 {
     const string x = input("x", {2}), y = output("y"),
@@ -226,6 +315,9 @@ TEST_F(OnnxReading, SaysWhatIsWrong)
         {model(x + node("Neg", {"x", "x"}, {"y"}) + y), "node 'y' (Neg)"},
         {model(x + weight("w", {1, 2, 3}) + node("Add", {"x", "w"}, {"y"}) + y), "node 'y' (Add)"},
         {model(x + node("Neg", {"x"}, {"y"}) + y, 99), "opset 99 is newer"},
+        {model(x + node("Binarizer", {"x"}, {"y"}, field(NODE_DOMAIN, "ai.onnx.ml")) + y) +
+             field(MODEL_OPSET, field(OPSET_DOMAIN, "ai.onnx.ml") + field(OPSET_VERSION, 6)),
+         "opset 6 is newer"},
         {model(x + node("Neg", {string("x\0z", 3)}, {"y"}) + y), "NUL"},
         {model(x + node("If", {"x"}, {"y"}) + y), "needs the attribute 'then_branch'"},
         {model(x + nested), "64"},
