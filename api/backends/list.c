@@ -9,7 +9,7 @@ static void add_backend(json_object *rows, const char *name, bool built_in)
     ow_json_add_bool(row, "built_in", built_in);
 }
 
-char *ow_describe_backends(void)
+char *ow_backend_describe_all(void)
 {
     g_autoptr(json_object) result = json_object_new_object();
     json_object *rows = ow_json_add_array(result, "backends");

@@ -252,10 +252,12 @@ static bool is_selected(const OwRule *rule, bool shipped)
            (!shipped || rule->phase == OW_PHASE_SIMPLIFY || rule->phase == OW_PHASE_SPARSIFY);
 }
 
-char *ow_rule_set_check(OwRuleSet *rules, bool shipped, OwObserver observer, void *observer_data,
-                        OwError **error)
+char *ow_rule_set_check(OwRuleSet *rules, const OwRuleCheckOptions *given, OwError **error)
 {
-    const OwListener listener = {observer, observer_data};
+    OwRuleCheckOptions options;
+    if (!ow_options_copy(&options, given, sizeof options, error))
+        return NULL;
+    const OwListener listener = {options.observer, options.observer_data};
     const GPtrArray *all = ow_rule_set_get_rules(rules);
     g_autoptr(json_object) result = json_object_new_object();
     json_object *rows = ow_json_add_array(result, "rules");
@@ -263,7 +265,7 @@ char *ow_rule_set_check(OwRuleSet *rules, bool shipped, OwObserver observer, voi
     for (size_t first = 0, count; first < all->len; first += count) {
         count = ow_rule_set_count_variants(rules, first);
         OwRule *const *variants = (OwRule **)all->pdata + first;
-        if (!is_selected(variants[0], shipped))
+        if (!is_selected(variants[0], options.shipped))
             continue;
         if (!ow_listener_begin_pass(&listener, variants[0]->name, error))
             return NULL;

@@ -137,8 +137,9 @@ typedef struct OwModelOptions {
     const char *const *inputs, *const *outputs; /* The values at which to cut the graph. */
     const char *const *shapes;                  /* Of inputs, as "NAME=2x?x8". */
     const char *const *dtypes;                  /* Of inputs, as "NAME=i32". */
-    const char *weights;   /* MXNet, OpenVINO: the file of weights, if not the usual one. */
-    const char *signature; /* SavedModel: the signature, if not serving_default. */
+    /* A format that has no such thing refuses these two. */
+    const char *weights;   /* MXNet, OpenVINO, SavedModel: the weights, if not the usual file. */
+    const char *signature; /* SavedModel, TFLite: the signature, if not the default one. */
     OwObserver observer;
     void *observer_data;
 } OwModelOptions;
@@ -244,7 +245,7 @@ OW_API bool ow_model_generate_inputs(const OwModel *model, const OwProgram *prog
 
 /* As JSON: the built-in backends, and the plugins that were installed with the library. It loads
  * none of them. */
-OW_API char *ow_describe_backends(void);
+OW_API char *ow_backend_describe_all(void);
 
 typedef struct OwBackendCheckOptions {
     uint32_t version;

@@ -31,12 +31,18 @@ OW_API char *ow_rule_set_describe(const OwRuleSet *rules);
 /* As JSON: those of the added rules that can never fire, each with the place and the cause. */
 OW_API char *ow_rule_set_lint(const OwRuleSet *rules);
 
-/* Runs small random graphs from before and after each added rule on the reference backend, or does
- * that for the shipped simplify and sparsify rules if `shipped` is set. As JSON: which of them
- * passed, which failed and on what input, and which could not be exercised. The same set always
- * gives the same result. `observer` may be NULL, and gets a pass for each rule. */
-OW_API char *ow_rule_set_check(OwRuleSet *rules, bool shipped, OwObserver observer,
-                               void *observer_data, OwError **error);
+typedef struct OwRuleCheckOptions {
+    uint32_t version;
+    bool shipped; /* Check the shipped simplify and sparsify rules, and not the added ones. */
+    OwObserver observer; /* Gets a pass for each rule. */
+    void *observer_data;
+} OwRuleCheckOptions;
+
+/* Runs small random graphs from before and after each added rule on the reference backend. As JSON:
+ * which rules passed, which failed and on what input, and which could not be exercised. The same
+ * set always gives the same result. */
+OW_API char *ow_rule_set_check(OwRuleSet *rules, const OwRuleCheckOptions *options,
+                               OwError **error);
 
 /* Like ow_model_sparsify, but without the shipped sparsify rules, to show what the added ones do.
  */

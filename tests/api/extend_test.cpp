@@ -240,8 +240,7 @@ TEST(RuleInC, GivesASparseResultOrDeclinesAndIsReported)
     EXPECT_THAT(own(ow_report_describe(made)), HasSubstr("Negates."));
     EXPECT_THAT(own(or_throw(ow_report_explain_rule, made, "mine")), HasSubstr("my.Neg"));
     EXPECT_THAT(own(ow_rule_set_describe(rules.get())), HasSubstr("\"mine\""));
-    EXPECT_THAT(own(or_throw(ow_rule_set_check, rules.get(), false, nullptr, nullptr)),
-                HasSubstr("\"mine\""));
+    EXPECT_THAT(own(or_throw(ow_rule_set_check, rules.get(), nullptr)), HasSubstr("\"mine\""));
     or_throw(ow_rule_set_disable, rules.get(), "mine");
     EXPECT_EQ(outline(sparsified(dense, {.arguments = formats})), "sparse.ToDense my.Neg");
 }

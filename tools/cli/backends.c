@@ -9,7 +9,7 @@ static Status run_list(const Options *options, json_object *result, GError **err
 {
     (void)options;
     (void)error;
-    take_members(result, ow_describe_backends());
+    take_members(result, ow_backend_describe_all());
     return STATUS_DONE;
 }
 

@@ -82,7 +82,7 @@ static bool add_profile(Session *session, double seconds, json_object *result, G
 /* The default is the first that is listed, which depends on how the library was built. */
 static void set_backend(json_object *result, const char *chosen)
 {
-    g_autoptr(json_object) all = take_json(ow_describe_backends());
+    g_autoptr(json_object) all = take_json(ow_backend_describe_all());
     set_text(result, "backend", chosen ? chosen : get_text(get_item(all, "backends", 0), "name"));
 }
 

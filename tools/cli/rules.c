@@ -104,9 +104,13 @@ static Status run_check(const Options *options, json_object *result, GError **er
 {
     const size_t count = g_strv_length(options->operands);
     g_autoptr(OwRuleSet) rules = load_with_operands(options, count, error);
-    char *verdicts =
-        rules ? ow_rule_set_check(rules, !count && !options->rules, observe, (void *)options, error)
-              : NULL;
+    const OwRuleCheckOptions checking = {
+        .version = OW_OPTIONS_VERSION,
+        .shipped = !count && !options->rules,
+        .observer = observe,
+        .observer_data = (void *)options,
+    };
+    char *verdicts = rules ? ow_rule_set_check(rules, &checking, error) : NULL;
     if (!verdicts)
         return STATUS_FAILED;
     take_members(result, verdicts);
