@@ -37,13 +37,25 @@ static void describe_rule(json_object *row, OwRule *const *variants, size_t coun
             ow_json_add_text(operators, NULL, variants[i]->root_op);
 }
 
+/* A shipped rule in C is added once for each of its operators, as a `for` is held. */
+static size_t count_namesakes(const OwRuleSet *rules, size_t first)
+{
+    const GPtrArray *all = ow_rule_set_get_rules(rules);
+    OwRule *const *from = (OwRule **)all->pdata + first;
+    size_t count = ow_rule_set_count_variants(rules, first);
+    while (first + count < all->len && from[count]->native && from[count]->shipped &&
+           from[0]->shipped && g_str_equal(from[count]->name, from[0]->name))
+        count++;
+    return count;
+}
+
 char *ow_rule_set_describe(const OwRuleSet *rules)
 {
     const GPtrArray *all = ow_rule_set_get_rules(rules);
     g_autoptr(json_object) result = json_object_new_object();
     json_object *rows = ow_json_add_array(result, "rules");
     for (size_t first = 0, count; first < all->len; first += count) {
-        count = ow_rule_set_count_variants(rules, first);
+        count = count_namesakes(rules, first);
         describe_rule(ow_json_add_object(rows, NULL), (OwRule **)all->pdata + first, count);
     }
     return ow_json_to_string(result);

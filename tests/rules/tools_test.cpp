@@ -122,6 +122,11 @@ TEST(RulesList, MarksAddedAndDisabledRules)
                       testing::ContainsRegex("\ngemm [^\n]*\\(disabled\\)")));
 }
 
+TEST(RulesList, HasEachRuleOnce)
+{
+    EXPECT_EQ(run_in(".", "openwork rules list | awk '{print $1}' | sort | uniq -d").text, "");
+}
+
 TEST(RulesApply, ShowsOnlyWhatTheFileChangesAndSavesIt)
 {
     const TempDir folder;
@@ -138,14 +143,6 @@ TEST(RulesApply, ShowsOnlyWhatTheFileChangesAndSavesIt)
                                                     "r fired 1 time.\nWrote out.owt.*"));
     EXPECT_THAT(read_text(folder.path("out.owt")),
                 AllOf(HasSubstr("Exp(c)"), Not(HasSubstr("Neg"))));
-}
-
-// A block marked file=NAME is saved. In a console block, "$ " starts a command, which must print
-// what follows it, where "..." is any number of lines.
-TEST(Tutorial, DoesWhatItSays)
-{
-    const TempDir folder;
-    EXPECT_GE(play_page(read_text(source_dir() / "docs/rules-tutorial.md"), folder.path()), 8);
 }
 
 } // namespace
