@@ -133,6 +133,27 @@ static void add_recipes(Plan *plan, const Manifest *manifest, const Entry *entry
     }
 }
 
+/* Whether each rule that is turned off exists. Loading rules is slow, so `verdicts` has the fault,
+ * or NULL, for each choice of them so far. A rule file's own faults are left to the workers. */
+static void check_disabled_rules(const Recipe *recipe, GHashTable *verdicts, GPtrArray *faults)
+{
+    const Options *options = &recipe->options;
+    if (!options->disabled_rules)
+        return;
+    g_autofree char *names = g_strjoinv("\n", options->disabled_rules);
+    g_autofree char *paths = options->rules ? g_strjoinv("\n", options->rules) : NULL;
+    g_autofree char *key = g_strconcat(names, "\n\n", paths, NULL);
+    if (!g_hash_table_contains(verdicts, key)) {
+        g_autoptr(GError) error = NULL;
+        ow_rule_set_unref(load_rules(options, &error));
+        const bool unknown = error && ow_error_get_code(error) == OW_ERROR_ARGUMENT;
+        g_hash_table_insert(verdicts, g_strdup(key), unknown ? g_strdup(error->message) : NULL);
+    }
+    const char *fault = g_hash_table_lookup(verdicts, key);
+    if (fault)
+        add_fault(faults, recipe->place, "%s", fault);
+}
+
 typedef struct Adding {
     Plan *plan;
     size_t first_recipe;
@@ -159,12 +180,15 @@ Plan *plan_new(const Manifest *manifest, const char *output_dir, GPtrArray *faul
         (Plan){g_ptr_array_new_with_free_func(recipe_free), g_array_new(FALSE, FALSE, sizeof(Job))};
     g_array_set_clear_func(plan->jobs, clear_job);
     const Inputs inputs = {output_dir, faults};
+    g_autoptr(GHashTable) verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     inputs_check_settings(&inputs, manifest->defaults);
     for (size_t i = 0; i < manifest->entries->len; i++) {
         const Entry *entry = manifest->entries->pdata[i];
         Adding adding = {plan, plan->recipes->len, &inputs, entry->place};
         inputs_check_settings(&inputs, entry->settings);
         add_recipes(plan, manifest, entry, faults);
+        if (plan->recipes->len > adding.first_recipe)
+            check_disabled_rules(plan->recipes->pdata[adding.first_recipe], verdicts, faults);
         if (entry->model && inputs_check_model(&inputs, entry) &&
             scan_models(entry->model, output_dir, add_jobs, &adding) == 0)
             add_fault(faults, entry->place, "%s: the folder has no model", entry->model);
