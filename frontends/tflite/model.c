@@ -38,9 +38,10 @@ static bool open_entry(const OwSource *source, OwFlat *flat, Entry *entry, OwErr
         return ow_fail(error, OW_ERROR_UNSUPPORTED,
                        "the model's schema has version %" PRId64 ", not %d; convert it again",
                        version, SCHEMA_VERSION);
-    *entry = (Entry){.file = {source, ow_table_get_tables(root, MODEL_CODES, "an operator code"),
-                              ow_table_get_tables(root, MODEL_SUBGRAPHS, "a subgraph"),
-                              ow_table_get_tables(root, MODEL_BUFFERS, "a buffer"), 0},
+    *entry = (Entry){.file = {.source = source,
+                              .codes = ow_table_get_tables(root, MODEL_CODES, "an operator code"),
+                              .subgraphs = ow_table_get_tables(root, MODEL_SUBGRAPHS, "a subgraph"),
+                              .buffers = ow_table_get_tables(root, MODEL_BUFFERS, "a buffer")},
                      .signature = {.flat = flat}};
     if (source->signature && !find_signature(root, source->signature, &entry->signature, error))
         return false;
