@@ -1,4 +1,4 @@
-// The command, through the pages of pages/ and docs/; and the page of supported operators.
+// The command, through the pages of pages/; and the docs that list options and operators.
 #include "frontends/formats.h"
 #include "frontends/load.h"
 #include "support/command.hpp"
@@ -18,13 +18,6 @@ namespace
 namespace fs = std::filesystem;
 using std::string;
 
-int play(const fs::path &page, bool statuses)
-{
-    const TempDir folder;
-    fs::create_directory_symlink(source_dir() / "examples", folder.path("examples"));
-    return play_page(read_text(page), folder.path(), statuses);
-}
-
 std::vector<fs::path> list_pages()
 {
     const fs::directory_iterator entries(source_dir() / "tests/api/pages");
@@ -36,17 +29,11 @@ using Cli = testing::TestWithParam<fs::path>;
 
 TEST_P(Cli, PrintsWhatThePageSays)
 {
-    EXPECT_GT(play(GetParam(), true), 0);
+    EXPECT_GT(play_file(GetParam()), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Pages, Cli, testing::ValuesIn(list_pages()),
                          [](const auto &page) { return page.param.stem().string(); });
-
-TEST(Docs, ShowWhatTheCommandPrints)
-{
-    EXPECT_GT(play(source_dir() / "README.md", false), 0);
-    EXPECT_GT(play(source_dir() / "docs/cli.md", false), 0);
-}
 
 TEST(Docs, HaveEveryOption)
 {

@@ -268,12 +268,4 @@ TEST(Plugins, GiveClearErrors)
               0);
 }
 
-TEST(Plugins, WorkAsTheManualSays)
-{
-    const TempDir folder;
-    std::filesystem::create_directory_symlink(source_dir() / "examples", folder.path("examples"));
-    g_setenv("CPATH", (source_dir() / "include").c_str(), true);
-    EXPECT_GT(play_page(read_text(source_dir() / "docs/backends.md"), folder.path()), 0);
-}
-
 } // namespace

@@ -13,31 +13,19 @@ namespace fs = std::filesystem;
 using std::string;
 using testing::HasSubstr;
 
-int play(const fs::path &page, bool statuses)
-{
-    const TempDir folder;
-    fs::create_directory_symlink(source_dir() / "examples", folder.path("examples"));
-    fs::create_directory_symlink(source_dir() / "tests/data", folder.path("data"));
-    fs::copy_file(binary_dir() / "tests/libbatch_plugin.so", folder.path("unruly.so"));
-    return play_page(read_text(source_dir() / page), folder.path(), statuses);
-}
-
 using Batch = testing::TestWithParam<string>;
 
 TEST_P(Batch, DoesWhatThePageSays)
 {
-    EXPECT_GT(play("tests/batch/pages/" + GetParam() + ".md", true), 0);
+    const TempDir folder;
+    fs::copy_file(binary_dir() / "tests/libbatch_plugin.so", folder.path("unruly.so"));
+    EXPECT_GT(play_file("tests/batch/pages/" + GetParam() + ".md", folder), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Pages, Batch,
                          testing::Values("folders", "manifests", "resuming", "workers",
                                          "summaries"),
                          [](const auto &page) { return page.param; });
-
-TEST(BatchDocs, ShowWhatTheCommandPrints)
-{
-    EXPECT_GT(play("docs/batch.md", false), 0);
-}
 
 // From each path below `folder` to its bytes.
 using Tree = std::map<string, string>;

@@ -201,20 +201,4 @@ TEST(Dot, MarksDensificationsAndKeepsNamesAsText)
                       HasSubstr(R"(label="sparse.ToDense\n\"]; x [\\N &amp;lt;?\n)")));
 }
 
-int play(const std::string &page)
-{
-    const TempDir dir;
-    fs::create_directory_symlink(source_dir() / "examples", dir.path("examples"));
-    return play_page(read_text(source_dir() / "docs" / page), dir.path(), true);
-}
-
-TEST(FileDocs, HaveCommandsThatRun)
-{
-    EXPECT_EQ(play("files.md"), 2);
-    EXPECT_EQ(play("text-form.md"), 3);
-    if (run_in(".", "command -v mlir-opt-19 >/dev/null && command -v dot").text.empty())
-        GTEST_SKIP() << "export.md needs the packages mlir-19-tools and graphviz";
-    EXPECT_EQ(play("export.md"), 5);
-}
-
 } // namespace

@@ -7,14 +7,9 @@
 namespace
 {
 
-TEST(PruneCommand, PrintsWhatThePagesSay)
+TEST(PruneCommand, PrintsWhatThePageSays)
 {
-    for (const std::string page : {"docs/pruning.md", "tests/prune/command.md"}) {
-        const TempDir folder;
-        std::filesystem::create_directory_symlink(source_dir() / "examples",
-                                                  folder.path("examples"));
-        EXPECT_GT(play_page(read_text(source_dir() / page), folder.path(), true), 0) << page;
-    }
+    EXPECT_GT(play_file("tests/prune/command.md"), 0);
 }
 
 } // namespace

@@ -1,5 +1,4 @@
 #include "support/command.hpp"
-#include "support/paths.hpp"
 
 #include <fstream>
 #include <glib.h>
@@ -71,4 +70,11 @@ int play_page(const string &page, const string &folder, bool statuses)
         }
     }
     return count;
+}
+
+int play_file(const std::filesystem::path &page, const TempDir &folder)
+{
+    std::filesystem::create_directory_symlink(source_dir() / "examples", folder.path("examples"));
+    std::filesystem::create_directory_symlink(source_dir() / "tests/data", folder.path("data"));
+    return play_page(read_text(source_dir() / page), folder.path(), true);
 }

@@ -1,6 +1,8 @@
 // Running the openwork command, and pages that show it at work.
 #pragma once
 
+#include "support/paths.hpp"
+
 #include <string>
 
 struct Outcome {
@@ -16,3 +18,7 @@ Outcome run_in(const std::string &folder, const std::string &line);
 // print the lines that follow it, in which "..." stands for any text. With `statuses`, a command
 // that fails prints "[exit N]" last.
 int play_page(const std::string &page, const std::string &folder, bool statuses = false);
+
+// The same with statuses, for a file of the source tree, in a folder that it gives the links
+// `examples` and `data`, to tests/data.
+int play_file(const std::filesystem::path &page, const TempDir &folder = {});

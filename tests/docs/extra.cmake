@@ -1,0 +1,1 @@
+add_dependencies(docs_test openwork)
