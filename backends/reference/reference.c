@@ -58,36 +58,6 @@ static const OwKernel kernels[OW_N_OPS] = {
 #undef OW_OP
 };
 
-/* Whether the kernel allocates results, because only the data tell their sizes. */
-static bool sizes_its_results(OwOpId id)
-{
-    return id == OW_OP_NON_ZERO || id == OW_OP_COMPRESS || id == OW_OP_UNIQUE ||
-           id == OW_OP_NON_MAX_SUPPRESSION || id == OW_OP_SPLIT;
-}
-
-/* An empty tensor takes no memory, so nothing else bounds its other sizes, and so its strides. */
-static bool has_strides(const OwType *type)
-{
-    int64_t product = 1;
-    for (int i = 0; i < type->rank; i++)
-        if (__builtin_mul_overflow(product, MAX(type->dims[i], 1), &product))
-            return false;
-    return product < INT64_C(1) << 56;
-}
-
-static bool run_dense(const OwOp *op, OwCall *call)
-{
-    for (size_t i = 0; i < call->node->n_outputs; i++) {
-        const OwType *type = &call->outputs[i].type;
-        if (!has_strides(type) || (!ow_type_is_static(type) && !sizes_its_results(op->id)))
-            return ow_kernel_fail(call, OW_ERROR_LIMIT, "the result is too large");
-    }
-    for (size_t i = 0; i < call->node->n_inputs; i++)
-        if (call->inputs[i] && !has_strides(&call->inputs[i]->type))
-            return ow_kernel_fail(call, OW_ERROR_LIMIT, "input %zu is too large", i + 1);
-    return kernels[op->id](call, op->id);
-}
-
 static bool supports(const OwNodeInfo *node)
 {
     const OwOp *op = ow_op_find(node->op);
@@ -103,9 +73,7 @@ static bool prepare(const OwNodeInfo *node, void **state, OwFault *fault G_GNUC_
 static bool run(const void *state, OwCall *call)
 {
     const OwOp *op = state;
-    if (op->id == OW_OP_SPARSE_FROM_DENSE || (op->traits & OW_TRAIT_SPARSE))
-        return kernels[op->id](call, op->id);
-    return run_dense(op, call);
+    return kernels[op->id](call, op->id);
 }
 
 const OwBackend ow_reference_backend = {
