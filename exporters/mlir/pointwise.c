@@ -158,6 +158,9 @@ static OwMlirTensor map_along(OwMlir *m, const OwNode *node, const char *formula
         const OwMlirTensor vector = ow_mlir_input(m, node, i);
         if (vector.type.rank > 1)
             return ow_mlir_decline(m, "whose input %zu has several axes", i + 1);
+        /* Inference does not check the axis of a vector that may turn out to be one number. */
+        if (ow_type_count(&vector.type) != 1 && (axis < 0 || axis >= type.rank))
+            return ow_mlir_decline(m, "whose axis is out of range");
         operands[i] = ow_type_count(&vector.type) == 1
                           ? ow_mlir_reshape(m, &vector, &(OwType){.dtype = vector.type.dtype}, NULL)
                           : ow_mlir_along(m, &vector, axis, type.rank);
