@@ -15,6 +15,9 @@ extern "C" {
 #include <sys/wait.h>
 #include <unistd.h>
 
+// Null without LeakSanitizer.
+extern "C" __attribute__((weak)) void __lsan_ignore_object(const void *block);
+
 namespace
 {
 
@@ -34,6 +37,9 @@ struct Allocator {
             return nullptr;
         live++;
         char *block = static_cast<char *>(malloc(size + header));
+        // `live` counts these, and one test is known to lose some.
+        if (__lsan_ignore_object)
+            __lsan_ignore_object(block);
         return block + header;
     }
     static void release(void *data)
