@@ -76,13 +76,14 @@ TEST(Locale, ChangesNoResultAndNoFile)
     const Results expected = read_and_write_every_format();
     ASSERT_THAT(expected.at("limits/net.xml.owt"), testing::HasSubstr("0.1875"));
     const TempDir locales;
-    g_setenv("LOCPATH", locales.path().c_str(), true);
     for (const auto &[language, charset] : {std::pair{"de_DE", "UTF-8"}, {"tr_TR", "ISO-8859-9"}}) {
         const string name = string(language) + "." + charset;
         const Outcome made = run_in(locales.path(), string("localedef -i ") + language + " -f " +
                                                         charset + " ./" + name);
         ASSERT_EQ(made.status, 0) << made.text;
+        g_setenv("LOCPATH", locales.path().c_str(), true);
         ASSERT_TRUE(std::setlocale(LC_ALL, name.c_str())) << name;
+        g_unsetenv("LOCPATH"); // glibc's newlocale, which json-c calls, leaks while it is set.
         EXPECT_STREQ(std::localeconv()->decimal_point, ",");
         Results actual;
         EXPECT_EQ(error_of([&] { actual = read_and_write_every_format(); }), "") << name;
@@ -90,7 +91,6 @@ TEST(Locale, ChangesNoResultAndNoFile)
         for (const auto &[what, bytes] : expected)
             EXPECT_TRUE(actual[what] == bytes) << what << " differs in " << name;
     }
-    g_unsetenv("LOCPATH");
 }
 
 // NOLINTEND(concurrency-mt-unsafe)
