@@ -225,7 +225,7 @@ static uint32_t hash_view(uint32_t hash, const OwView *view)
     const OwIndexArray elements = {view->data, (int32_t)ow_dtype_size(view->type.dtype)};
     hash = ow_hash_mix(hash, (uint64_t)view->count << 8 | view->type.dtype);
     for (int i = 0; i < view->type.rank; i++)
-        hash = ow_hash_mix(hash, view->type.dims[i] + 1);
+        hash = ow_hash_mix(hash, (uint64_t)view->type.dims[i] + 1);
     for (int64_t i = 0; i < MIN(view->count, 64); i++)
         hash = ow_hash_mix(hash, ow_index_get(elements, i));
     return hash;
