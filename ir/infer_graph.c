@@ -115,6 +115,14 @@ static bool infer_graph(const OwGraph *graph, OwError **error)
     return live && infer_nodes(graph, live, error);
 }
 
+static bool infer_nested(const OwNode *node, OwError **error)
+{
+    for (size_t i = 0; i < node->n_graphs; i++)
+        if (!infer_graph(node->graphs[i], error))
+            return false;
+    return true;
+}
+
 static bool same_storage(OwType a, OwType b)
 {
     a.dtype = b.dtype;
@@ -147,7 +155,7 @@ static bool fail_join(const OwNode *node, const char *what, size_t index, const 
 
 static bool infer_if(const OwNode *node, OwFact *out, OwError **error)
 {
-    if (!infer_graph(node->graphs[0], error) || !infer_graph(node->graphs[1], error))
+    if (!infer_nested(node, error))
         return false;
     for (size_t i = 0; i < node->n_out; i++) {
         const OwType *first = &node->graphs[0]->results->in[i]->fact.type;
@@ -264,16 +272,16 @@ static bool infer_loop(const OwNode *node, OwFact *out, OwError **error)
 
 static bool infer_results(const OwNode *node, OwFact *out, OwError **error)
 {
-    if (!infer_plain(node, out, error) || !ow_node_check_graphs(node, error))
+    if (!infer_plain(node, out, error) || !ow_node_check_graphs(node, error)) {
+        /* The model may outlive this, and then rules and the text form rely on those types. */
+        infer_nested(node, NULL);
         return false;
+    }
     if (node->op->id == OW_OP_IF)
         return infer_if(node, out, error);
     if (node->op->id == OW_OP_LOOP)
         return infer_loop(node, out, error);
-    for (size_t i = 0; i < node->n_graphs; i++)
-        if (!infer_graph(node->graphs[i], error))
-            return false;
-    return true;
+    return infer_nested(node, error);
 }
 
 bool ow_node_infer(OwNode *node, bool *changed, OwError **error)
