@@ -25,10 +25,11 @@ extern "C" int __wrap_fsync(int)
     return 0;
 }
 
-// A large allocation fails, which the library must survive if a file chose its size.
+// A large allocation fails, which the library must survive if a file chose its size. g_error
+// traps, and libFuzzer keeps the input only if a sanitizer sees that.
 extern "C" const char *__asan_default_options()
 {
-    return "allocator_may_return_null=1:max_allocation_size_mb=64";
+    return "allocator_may_return_null=1:max_allocation_size_mb=64:handle_sigtrap=1";
 }
 
 namespace
