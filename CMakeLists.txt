@@ -14,8 +14,9 @@ ow_declare_frontend(onnx "ONNX")
 ow_declare_frontend(openvino "OpenVINO")
 ow_declare_frontend(mxnet "MXNet" KEEP params.c)
 
-# The built-in backends, the fastest first. `reference` follows them.
-ow_declare_backend(cpu KEEP isa.c)
+# The built-in backends, the fastest first. `reference` follows them. Pruning multiplies with
+# the dense kernel of `cpu`.
+ow_declare_backend(cpu KEEP isa.c kernels/gemm.c)
 
 option(OPENWORK_COMMAND "Build the openwork command" ${PROJECT_IS_TOP_LEVEL})
 option(OPENWORK_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})

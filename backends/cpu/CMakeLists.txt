@@ -16,7 +16,7 @@ if(OPENWORK_SANITIZE)
     set(optimization -O1 -DOW_SANITIZED)
 endif()
 
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.c)
+ow_glob(kernels kernels/*.c)
 foreach(isa IN LISTS isas)
     string(TOUPPER ${isa} macro)
     add_library(ow_kernels_${isa} OBJECT ${kernels})
