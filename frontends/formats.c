@@ -4,6 +4,7 @@
 #include "frontends/ow/ow.h"
 #include "frontends/recipes.h"
 #include "frontends/tensorflow/tensorflow.h"
+#include "frontends/wire/reader.h"
 #include "registry.h" /* Written from the declarations in the root's CMakeLists.txt. */
 
 #include <string.h>
@@ -32,7 +33,6 @@ const OwFrontend *const ow_frontends[] = {
 
 #define TENSORS "tensors, not a model; give it as an input, or to inspect or convert"
 #define EXPORT_IT "; export the model to ONNX"
-#define MAGIC(text) text, sizeof(text) - 1
 
 /* What people mistake for a model. */
 static const struct {
@@ -41,33 +41,27 @@ static const struct {
     size_t length;
     const char *what;
 } look_alikes[] = {
-    {0, MAGIC("\x93NUMPY"), "a .npy file of " TENSORS},
-    {0, MAGIC("\x12\1\0\0\0\0\0\0\0"),
+    {0, OW_MAGIC("\x93NUMPY"), "a .npy file of " TENSORS},
+    {0, OW_MAGIC("\x12\1\0\0\0\0\0\0\0"),
      "a file of MXNet parameters; give the -symbol.json beside it"},
-    {0, MAGIC("%%MatrixMarket"), "a Matrix Market file of " TENSORS},
-    {4, MAGIC("\0\0\0\0{"), "a safetensors file of " TENSORS},
-    {0, MAGIC("PK\3\4"),
+    {0, OW_MAGIC("%%MatrixMarket"), "a Matrix Market file of " TENSORS},
+    {4, OW_MAGIC("\0\0\0\0{"), "a safetensors file of " TENSORS},
+    {0, OW_MAGIC("PK\3\4"),
      "a ZIP archive, such as a .npz of tensors or a PyTorch checkpoint that is cut short"},
-    {0, MAGIC("\x80\2"), "a Python pickle, which openwork never runs" EXPORT_IT},
-    {0, MAGIC("\x80\3"), "a Python pickle, which openwork never runs" EXPORT_IT},
-    {0, MAGIC("\x80\4"), "a Python pickle, which openwork never runs" EXPORT_IT},
-    {0, MAGIC("\x80\5"), "a Python pickle, which openwork never runs" EXPORT_IT},
-    {0, MAGIC("GGUF"), "a GGUF file, which openwork does not read" EXPORT_IT},
-    {4, MAGIC("ORTM"), "in ONNX Runtime's own format; give the .onnx that it was made from"},
-    {0, MAGIC("\x1f\x8b"), "compressed with gzip; unpack it first"},
-    {0, MAGIC("<!DOCTYPE html"), "a web page; download the model from the link to the raw file"},
-    {0, MAGIC("<!doctype html"), "a web page; download the model from the link to the raw file"},
+    {0, OW_MAGIC("\x80\2"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, OW_MAGIC("\x80\3"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, OW_MAGIC("\x80\4"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, OW_MAGIC("\x80\5"), "a Python pickle, which openwork never runs" EXPORT_IT},
+    {0, OW_MAGIC("GGUF"), "a GGUF file, which openwork does not read" EXPORT_IT},
+    {4, OW_MAGIC("ORTM"), "in ONNX Runtime's own format; give the .onnx that it was made from"},
+    {0, OW_MAGIC("\x1f\x8b"), "compressed with gzip; unpack it first"},
+    {0, OW_MAGIC("<!DOCTYPE html"), "a web page; download the model from the link to the raw file"},
+    {0, OW_MAGIC("<!doctype html"), "a web page; download the model from the link to the raw file"},
 };
-
-static bool has_magic(GBytes *bytes, size_t offset, const char *magic, size_t length)
-{
-    const void *start = g_bytes_get_region(bytes, 1, offset, length);
-    return start && memcmp(start, magic, length) == 0;
-}
 
 bool ow_is_lfs_pointer(GBytes *bytes)
 {
-    return has_magic(bytes, 0, MAGIC("version https://git-lfs"));
+    return ow_file_has(bytes, 0, OW_MAGIC("version https://git-lfs"));
 }
 
 /* What a file that no frontend recognises is, or NULL. */
@@ -83,8 +77,8 @@ static const char *identify(const OwSource *source)
     if (ow_is_lfs_pointer(source->bytes))
         return "a Git LFS pointer, not the model; fetch that with `git lfs pull`";
     for (size_t i = 0; i < G_N_ELEMENTS(look_alikes); i++)
-        if (has_magic(source->bytes, look_alikes[i].offset, look_alikes[i].magic,
-                      look_alikes[i].length))
+        if (ow_file_has(source->bytes, look_alikes[i].offset, look_alikes[i].magic,
+                        look_alikes[i].length))
             return look_alikes[i].what;
     return NULL;
 }

@@ -274,7 +274,7 @@ static OwArchive *open_params(GBytes *bytes, OwError **error)
 /* A safetensors file whose header has 0x112 bytes starts alike, but goes on with a brace. */
 static bool recognize(const char *path G_GNUC_UNUSED, GBytes *bytes)
 {
-    return ow_bytes_start_with(bytes, "\x12\x01\0\0\0\0\0\0\0", 9);
+    return ow_file_has(bytes, 0, OW_MAGIC("\x12\x01\0\0\0\0\0\0\0"));
 }
 
 const OwTensorFormat ow_tensors_mxnet = {

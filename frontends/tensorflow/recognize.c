@@ -2,6 +2,7 @@
 #include "frontends/tensorflow/tensorflow.h"
 
 #include "frontends/tensorflow/reader.h"
+#include "frontends/wire/reader.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -63,19 +64,12 @@ bool ow_recognize_tensorflow(const OwSource *source)
     return path != NULL;
 }
 
-static bool has_at(GBytes *bytes, size_t offset, const char *text)
-{
-    const void *start = g_bytes_get_region(bytes, 1, offset, strlen(text));
-    return start && memcmp(start, text, strlen(text)) == 0;
-}
-
 bool ow_tf_is_bundle_index(GBytes *bytes)
 {
     enum { MAGIC_SIZE = 8 };
-    size_t size = 0;
-    const char *data = g_bytes_get_data(bytes, &size);
+    const size_t size = g_bytes_get_size(bytes);
     return size >= TF_FOOTER_SIZE &&
-           memcmp(data + size - MAGIC_SIZE, "\x57\xfb\x80\x8b\x24\x75\x47\xdb", MAGIC_SIZE) == 0;
+           ow_file_has(bytes, size - MAGIC_SIZE, OW_MAGIC("\x57\xfb\x80\x8b\x24\x75\x47\xdb"));
 }
 
 static bool is_checkpoint(const OwSource *source)
@@ -87,8 +81,8 @@ static bool is_checkpoint(const OwSource *source)
     }
     const char *path = source->path ? source->path : "";
     return ow_tf_is_bundle_index(source->bytes) ||
-           has_at(source->bytes, 0, "model_checkpoint_path:") || g_str_has_suffix(path, ".meta") ||
-           fnmatch("*.data-0*-of-0*", path, 0) == 0;
+           ow_file_has(source->bytes, 0, OW_MAGIC("model_checkpoint_path:")) ||
+           g_str_has_suffix(path, ".meta") || fnmatch("*.data-0*-of-0*", path, 0) == 0;
 }
 
 const char *ow_tf_identify(const OwSource *source)
@@ -97,11 +91,10 @@ const char *ow_tf_identify(const OwSource *source)
     if (is_checkpoint(source))
         return "a TensorFlow checkpoint, or part of one, which is no model to run; restore it in "
                "TensorFlow, and export a SavedModel with " TF_HOW_TO_EXPORT;
-    if (source->bytes && (has_at(source->bytes, 0, "\x89HDF") ||
-                          (has_at(source->bytes, 0, "PK\3\4") &&
-                           has_at(source->bytes, FIRST_ZIP_NAME, "metadata.json"))))
+    if (ow_file_has(source->bytes, 0, OW_MAGIC("\x89HDF")) ||
+        (ow_file_has(source->bytes, 0, OW_MAGIC("PK\3\4")) &&
+         ow_file_has(source->bytes, FIRST_ZIP_NAME, OW_MAGIC("metadata.json"))))
         return "a Keras file (.keras, or HDF5), which holds layers and no graph; export a "
-               "SavedModel "
-               "with keras.models.load_model(\"file\").export(\"folder\")";
+               "SavedModel with keras.models.load_model(\"file\").export(\"folder\")";
     return NULL;
 }

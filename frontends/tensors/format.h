@@ -3,6 +3,7 @@
 #define OW_FRONTENDS_TENSORS_FORMAT_H
 
 #include "frontends/tensors/tensors.h"
+#include "frontends/wire/reader.h"
 
 G_BEGIN_DECLS
 
@@ -38,7 +39,6 @@ extern const char ow_pickle_advice[];
 /* Like ow_fail, for a function that returns a pointer. */
 #define ow_refuse(error, ...) (g_set_error((error), OW_ERROR, OW_ERROR_FORMAT, __VA_ARGS__), NULL)
 
-bool ow_bytes_start_with(GBytes *bytes, const char *magic, size_t length);
 /* In any case, and before a ".gz" too. */
 bool ow_path_has_extension(const char *path, const char *extension);
 

@@ -40,13 +40,14 @@ GBytes *ow_decode_text(GBytes *bytes)
     enum { SNIFFED = 1024 };
     size_t size;
     const char *data = g_bytes_get_data(bytes, &size);
-    if (ow_bytes_start_with(bytes, "\xff\xfe", 2) || ow_bytes_start_with(bytes, "\xfe\xff", 2)) {
+    if (ow_file_has(bytes, 0, OW_MAGIC("\xff\xfe")) ||
+        ow_file_has(bytes, 0, OW_MAGIC("\xfe\xff"))) {
         char *text = g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
         return text ? g_bytes_new_take(text, size) : NULL;
     }
     if (size == 0 || memchr(data, '\0', MIN(size, SNIFFED)))
         return NULL;
-    const size_t mark = ow_bytes_start_with(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
+    const size_t mark = ow_file_has(bytes, 0, OW_MAGIC("\xef\xbb\xbf")) ? 3 : 0;
     /* DOS ends a file with Ctrl-Z. */
     return g_bytes_new_from_bytes(bytes, mark, size - mark - (data[size - 1] == '\x1a'));
 }

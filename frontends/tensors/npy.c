@@ -96,7 +96,7 @@ static bool find_header(GBytes *bytes, OwSpan *text, OwError **error)
     enum { PREFIX = 8 };
     size_t size;
     const uint8_t *data = g_bytes_get_data(bytes, &size);
-    if (!ow_bytes_start_with(bytes, OW_NPY_MAGIC, 6))
+    if (!ow_file_has(bytes, 0, OW_MAGIC(OW_NPY_MAGIC)))
         return ow_fail(error, OW_ERROR_FORMAT, "this is not a .npy array");
     if (size >= PREFIX && (data[6] < 1 || data[6] > 3))
         return ow_fail(error, OW_ERROR_UNSUPPORTED, ".npy version %d is not one of 1 to 3",
@@ -245,7 +245,7 @@ OwTensor *ow_npy_read(GBytes *bytes, bool with_text, OwError **error)
 static bool recognize(const char *path, GBytes *bytes)
 {
     (void)path;
-    return ow_bytes_start_with(bytes, OW_NPY_MAGIC, 6);
+    return ow_file_has(bytes, 0, OW_MAGIC(OW_NPY_MAGIC));
 }
 
 static OwTensor *read_array(GBytes *bytes, OwError **error)

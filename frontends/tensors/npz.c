@@ -15,7 +15,7 @@ typedef struct Npz {
 static bool recognize(const char *path, GBytes *bytes)
 {
     (void)path;
-    return ow_bytes_start_with(bytes, "PK\3\4", 4) || ow_bytes_start_with(bytes, "PK\5\6", 4);
+    return ow_file_has(bytes, 0, OW_MAGIC("PK\3\4")) || ow_file_has(bytes, 0, OW_MAGIC("PK\5\6"));
 }
 
 static bool read_exactly(zip_file_t *file, GBytes *buffer, size_t size, OwError **error)

@@ -25,12 +25,6 @@ const char ow_pickle_advice[] =
     "Python and save a tensor t with numpy.savez('t.npz', t.numpy()), or a sparse one with "
     "scipy.sparse.save_npz";
 
-bool ow_bytes_start_with(GBytes *bytes, const char *magic, size_t length)
-{
-    return g_bytes_get_size(bytes) >= length &&
-           memcmp(g_bytes_get_data(bytes, NULL), magic, length) == 0;
-}
-
 bool ow_path_has_extension(const char *path, const char *extension)
 {
     g_autofree char *name = g_ascii_strdown(path ? path : "", -1);
@@ -52,7 +46,7 @@ OwTensor *ow_matrix_new_from_entries(OwDtype dtype, const OwDim dims[2], int64_t
 
 static bool is_gzip(GBytes *bytes)
 {
-    return ow_bytes_start_with(bytes, "\x1f\x8b\x08", 3);
+    return ow_file_has(bytes, 0, OW_MAGIC("\x1f\x8b\x08"));
 }
 
 /* Gives the format, and in `contents` what its reader gets. */
@@ -88,7 +82,7 @@ static const char *explain_mistake(GBytes *bytes)
     if (size == 0)
         return "the file is empty";
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {
-        if (ow_bytes_start_with(bytes, mistakes[i].magic, strlen(mistakes[i].magic)))
+        if (ow_file_has(bytes, 0, mistakes[i].magic, strlen(mistakes[i].magic)))
             return mistakes[i].explanation;
     }
     const bool is_pickle = size > 2 && data[0] == 0x80 && data[1] >= 2 && data[1] <= 5;

@@ -4,6 +4,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+bool ow_file_has(GBytes *file, size_t offset, const char *magic, size_t length)
+{
+    const void *start = file ? g_bytes_get_region(file, 1, offset, length) : NULL;
+    return start && memcmp(start, magic, length) == 0;
+}
+
 OwReader ow_reader_of(GBytes *file)
 {
     size_t size = 0;

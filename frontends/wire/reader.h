@@ -6,6 +6,11 @@
 
 G_BEGIN_DECLS
 
+/* Whether `file`, which may be NULL, has those bytes at `offset`. */
+bool ow_file_has(GBytes *file, size_t offset, const char *magic, size_t length);
+/* The last two arguments of ow_file_has, from a string literal. */
+#define OW_MAGIC(literal) "" literal, sizeof(literal) - 1
+
 /* The unread part of a stretch of a file. It owns nothing, and may be copied. */
 typedef struct OwReader {
     const uint8_t *file; /* Where offsets count from. */
