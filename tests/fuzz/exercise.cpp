@@ -25,6 +25,15 @@ extern "C" int __wrap_fsync(int)
     return 0;
 }
 
+// Reading the rules of `cpu` anew for each program would take most of a target's time.
+extern "C" OwRuleSet *__real_ow_rule_set_new_for_backend(const OwBackend *backend, OwError **error);
+extern "C" OwRuleSet *__wrap_ow_rule_set_new_for_backend(const OwBackend *backend, OwError **)
+{
+    static OwRuleSet *const rules = or_throw(__real_ow_rule_set_new_for_backend, backend);
+    g_assert_cmpstr(backend->name, ==, "cpu");
+    return ow_rule_set_ref(rules);
+}
+
 // A large allocation fails, which the library must survive if a file chose its size. g_error
 // traps, and libFuzzer keeps the input only if a sanitizer sees that.
 extern "C" const char *__asan_default_options()
@@ -261,9 +270,11 @@ bool exercise_tensors(Session &session)
     if (!file)
         return false;
     bool accepted = false;
-    for (const char *const *key = ow_tensor_file_get_keys(file); *key; key++) {
-        g_autoptr(OwTensor) tensor = attempt(ow_tensor_file_read, file, *key);
-        if (tensor)
+    const char *const *keys = ow_tensor_file_get_keys(file);
+    const size_t count = g_strv_length(const_cast<char **>(keys));
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(OwTensor) tensor = attempt(ow_tensor_file_read, file, keys[i]);
+        if (tensor && session.affords(count))
             use_tensor(session, tensor);
         accepted = accepted || tensor;
     }

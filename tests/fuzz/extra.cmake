@@ -1,5 +1,5 @@
 # exercise.cpp has the wrappers.
-set(libraries ow_command -Wl,--wrap=ow_read_file,--wrap=fsync)
+set(libraries ow_command -Wl,--wrap=ow_read_file,--wrap=fsync,--wrap=ow_rule_set_new_for_backend)
 target_link_libraries(fuzz_test PRIVATE ${libraries})
 
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/libfuzzer/main.cpp
