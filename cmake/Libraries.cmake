@@ -58,7 +58,7 @@ function(ow_add_libraries)
     ow_publish(openwork_static static)
 
     # GLib keeps the addresses of our strings and of our threads' destructors, so the library is
-    # never unloaded. Clang leaves a sanitizer's runtime for the program to link.
+    # never unloaded.
     set(exports ${PROJECT_SOURCE_DIR}/api/openwork.map)
     set_target_properties(openwork_shared PROPERTIES
         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
