@@ -17,7 +17,7 @@ enum { N_SEPARATORS = sizeof separators - 1 };
 typedef struct Table {
     char separator;
     size_t width;
-    bool has_row_labels; /* As pandas and R write them, under an empty name. */
+    bool has_row_labels; /* As pandas and R write them, under an empty name or none. */
     /* Of an edge list with a header: only these columns are read. */
     size_t n_roles, roles[N_ROLES];
     bool is_float;
@@ -181,6 +181,25 @@ static bool counts_up(OwSpan line, char separator)
     return true;
 }
 
+/* R's write.table quotes the names of the columns and the labels of the rows, but no number. */
+static bool lacks_name_of_labels(OwSpan header, OwSpan row)
+{
+    return header.at[0] == '"' && row.at[0] == '"' && row.end[-1] != '"';
+}
+
+/* `header` is the line before the row `first`. */
+static void follow_header(Table *table, OwSpan header, OwSpan first)
+{
+    const Census census = take_census(header, table->separator);
+    /* A separator that ends the row stands before an empty cell if the header names one there. */
+    if (census.fields == table->width + 1 && table->separator != ' ' &&
+        first.end[-1] == table->separator)
+        table->width++;
+    table->has_row_labels = census.fields == table->width ? census.starts_empty && table->width > 1
+                                                          : census.fields + 1 == table->width &&
+                                                                lacks_name_of_labels(header, first);
+}
+
 /* Leaves `lines` before the first row of numbers. */
 static bool skip_headers(OwLines *lines, Table *table, OwError **error)
 {
@@ -189,7 +208,8 @@ static bool skip_headers(OwLines *lines, Table *table, OwError **error)
     if (!table->separator)
         return refuse_table(lines, error);
     table->width = take_census(first, table->separator).fields;
-    for (OwLines before = *lines; next_row(lines, &line); before = *lines) {
+    OwSpan header = {0};
+    for (OwLines before = *lines; next_row(lines, &line); before = *lines, header = line) {
         if (line.at == first.at) {
             *lines = before;
             break;
@@ -197,11 +217,12 @@ static bool skip_headers(OwLines *lines, Table *table, OwError **error)
         const Census census = take_census(line, table->separator);
         const bool fits = census.fields == table->width;
         const bool is_numbered = census.starts_empty && counts_up(line, table->separator);
-        table->has_row_labels = fits && census.starts_empty && table->width > 1;
         if (!(census.numbers == 0 && census.words > 0) && !(census.starts_with_word && !fits) &&
             !is_numbered)
             return refuse_row(line, table->separator, error);
     }
+    if (header.at)
+        follow_header(table, header, first);
     return true;
 }
 
@@ -259,6 +280,8 @@ static bool read_row(const OwLines *lines, OwSpan line, Table *table, Cell *cell
     }
     /* A last field that is empty does no harm if it is not read. */
     const bool lacks_only_last = table->n_roles > 0 && column + 1 == table->width;
+    if (column + 1 == table->width && !lacks_only_last && line.end[-1] == table->separator)
+        return refuse_field((OwSpan){line.end, line.end}, column, error);
     if (column != table->width && !lacks_only_last)
         return ow_fail(error, OW_ERROR_FORMAT, "this row has %zu columns, but the first has %zu",
                        column, table->width);
