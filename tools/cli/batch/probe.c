@@ -75,7 +75,9 @@ typedef struct Probe {
     GPtrArray *faults;
 } Probe;
 
-static void probe_value(Probe *probe, const Setting *setting, Trial trial, const char *value)
+/* `input` is what a message calls the blank model's input, or NULL if the value concerns none. */
+static void probe_value(Probe *probe, const Setting *setting, Trial trial, const char *input,
+                        const char *value)
 {
     g_autofree char *key = g_strconcat(setting->option->name, "=", value, NULL);
     if (g_hash_table_contains(probe->accepted, key))
@@ -85,26 +87,40 @@ static void probe_value(Probe *probe, const Setting *setting, Trial trial, const
     g_autofree char *pair = g_strconcat("NAME=", value, NULL);
     g_autoptr(GError) error = NULL;
     trial((const char *const[]){pair, NULL}, probe->rules, &error);
-    if (error)
-        add_fault(probe->faults, setting->place, "%s", error->message);
-    else
+    if (!error) {
         g_hash_table_add(probe->accepted, g_steal_pointer(&key));
+        return;
+    }
+    g_autoptr(GString) message = g_string_new(error->message);
+    if (input)
+        g_string_replace(message, "NAME", input, 1);
+    add_fault(probe->faults, setting->place, "%s", message->str);
+}
+
+static void probe_text(Probe *probe, const Setting *setting, Trial trial, const char *text)
+{
+    if (setting->option->kind == PAIRS) {
+        const char *equals = strrchr(text, '=');
+        g_autofree char *input = g_strndup(text, equals - text);
+        probe_value(probe, setting, trial, input, equals + 1);
+    } else if (setting->option->kind == NAMES) {
+        g_auto(GStrv) values = g_strsplit(text, ",", -1);
+        for (size_t i = 0; values[i]; i++) {
+            g_autofree char *input = g_strdup_printf("%zu", i);
+            probe_value(probe, setting, trial, input, values[i]);
+        }
+    } else {
+        probe_value(probe, setting, trial, NULL, text);
+    }
 }
 
 static void probe_settings(Probe *probe, const GPtrArray *settings)
 {
     for (size_t i = 0; i < settings->len; i++) {
         const Setting *setting = settings->pdata[i];
-        const Kind kind = setting->option->kind;
         const Trial trial = find_trial(setting->option);
-        for (char **text = setting->texts; trial && text && *text; text++) {
-            const char *value = kind == PAIRS ? strrchr(*text, '=') + 1 : *text;
-            g_auto(GStrv) names = kind == NAMES ? g_strsplit(value, ",", -1) : NULL;
-            for (char **name = names; name && *name; name++)
-                probe_value(probe, setting, trial, *name);
-            if (!names)
-                probe_value(probe, setting, trial, value);
-        }
+        for (char **text = setting->texts; trial && text && *text; text++)
+            probe_text(probe, setting, trial, *text);
     }
 }
 
