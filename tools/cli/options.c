@@ -187,8 +187,28 @@ void options_init(Options *options)
     }
 }
 
+/* Some options mean another thing to a command that hands them to workers. */
+static const char *help_for(const Option *option, const Command *command)
+{
+    if (!command->passes_to)
+        return option->help;
+    switch (option->offset) {
+    case AT(output):
+        return "Name the result in the output folder";
+    case AT(report):
+        return "Name the report in the output folder";
+    case AT(max_memory):
+        return "Fail a model whose worker holds more than this, such as 4G";
+    case AT(timeout):
+        return "Fail a model that takes longer (default 3600; 0 is no limit)";
+    default:
+        return option->help;
+    }
+}
+
 /* Values are taken as file names, which GLib leaves as they are in every locale. */
-static GOptionEntry entry_for(const Option *option, Options *options, char ***texts)
+static GOptionEntry entry_for(const Option *option, const Command *command, Options *options,
+                              char ***texts)
 {
     const bool flag = option->kind == FLAG;
     return (GOptionEntry){
@@ -196,7 +216,7 @@ static GOptionEntry entry_for(const Option *option, Options *options, char ***te
         .short_name = option->offset == AT(output) ? 'o' : '\0',
         .arg = flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
         .arg_data = flag ? field_of(options, option) : texts,
-        .description = option->help,
+        .description = help_for(option, command),
         .arg_description = option->value,
     };
 }
@@ -214,7 +234,7 @@ static bool split_words(Options *options, const Command *command, char **argv, c
     for (size_t i = 0; i < N_OPTIONS; i++) {
         if (!table[i].takes || (table[i].takes & command->takes) ||
             option_is_passed(&table[i], command->passes_to))
-            entries[count++] = entry_for(&table[i], options, &texts[i]);
+            entries[count++] = entry_for(&table[i], command, options, &texts[i]);
     }
     g_autofree char *name = g_strconcat("openwork ", command->name, NULL);
     g_set_prgname(name);
