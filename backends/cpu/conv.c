@@ -317,7 +317,7 @@ static void round_range(void *context, size_t begin, size_t end, size_t thread)
     const Job *job = context;
     const OwQuantizeKernels *kernels = OW_ISA_SELECT(ow_quantize_kernels, job->isa);
     if (job->in_codes)
-        kernels->encode(job->grid, 0, job->x + begin, (uint8_t *)job->rounded + begin, end - begin);
+        kernels->encode(job->grid, job->x + begin, (uint8_t *)job->rounded + begin, end - begin);
     else
         kernels->round(job->grid, job->x + begin, (float *)job->rounded + begin, end - begin);
 }

@@ -1,5 +1,4 @@
-/* Quantisation of f32 to u8 or i8, with one scale and zero point: QuantizeLinear and
- * DequantizeLinear, and two operators that take `x` row-major or in panels:
+/* Quantisation of f32 to u8 or i8, with one scale and zero point. `x` is row-major or in panels:
  *
  *   cpu.Round(x, step, zero, factor)    (QuantizeLinear(x, step, zero) - zero) * factor, as f32
  *   (step, zero) = cpu.Range(x)         what DynamicQuantizeLinear would choose */
@@ -21,15 +20,11 @@ bool ow_is_step_and_zero(const OwNodeInfo *node, size_t first)
            (is_one(zero, OW_U8) || is_one(zero, OW_I8));
 }
 
-static uint8_t flip_of(const OwView *zero)
-{
-    return zero->type.dtype == OW_I8 ? 128 : 0;
-}
-
 OwGrid ow_grid_of(const OwCall *call, size_t first)
 {
     const OwView *zero = call->inputs[first + 1];
-    const float code = (float)(*(const uint8_t *)zero->data ^ flip_of(zero));
+    const uint8_t to_unsigned = zero->type.dtype == OW_I8 ? 128 : 0;
+    const float code = (float)(*(const uint8_t *)zero->data ^ to_unsigned);
     return (OwGrid){*(const float *)call->inputs[first]->data, -code, UINT8_MAX - code, 1};
 }
 
@@ -75,7 +70,6 @@ typedef struct Job {
     const OwQuantizeKernels *kernels;
     OwPanels panels; /* Only `data` if the input is row-major. */
     OwGrid grid;
-    uint8_t flip;
     void *to;
 } Job;
 
@@ -101,20 +95,6 @@ static void widen_part(void *context, size_t begin, size_t end, size_t thread)
         const OwPanel panel = ow_panels_get(&job->panels, i);
         job->kernels->widen_panel(range, &panel);
     }
-}
-
-static void encode_part(void *context, size_t begin, size_t end, size_t thread G_GNUC_UNUSED)
-{
-    const Job *job = context;
-    job->kernels->encode(&job->grid, job->flip, job->panels.data + begin,
-                         (uint8_t *)job->to + begin, end - begin);
-}
-
-static void decode_part(void *context, size_t begin, size_t end, size_t thread G_GNUC_UNUSED)
-{
-    const Job *job = context;
-    job->kernels->decode(&job->grid, job->flip, (const uint8_t *)job->panels.data + begin,
-                         (float *)job->to + begin, end - begin);
 }
 
 /* A part is a range of the input's panels, or else of its elements. */
@@ -161,30 +141,8 @@ static bool run_range(const OwCpuNode *self, OwCall *call)
     return true;
 }
 
-static bool supports_encoding(const OwNodeInfo *node)
-{
-    return ow_cpu_is_plain(node->inputs[X].type, OW_F32) && ow_is_step_and_zero(node, STEP) &&
-           ow_attrs_get_int(&node->attrs, "precision") == 0;
-}
-
-static bool supports_decoding(const OwNodeInfo *node)
-{
-    return ow_cpu_is_plain(node->outputs, OW_F32) && ow_is_step_and_zero(node, STEP);
-}
-
-static bool run_coding(const OwCpuNode *self, OwCall *call)
-{
-    const Job job = {.grid = ow_grid_of(call, STEP),
-                     .flip = flip_of(call->inputs[ZERO]),
-                     .to = call->outputs[0].data};
-    return run_parts(self, call, call->inputs[X]->type.dtype == OW_F32 ? encode_part : decode_part,
-                     job);
-}
-
 const OwCpuKernel ow_cpu_quantize_kernels[] = {
     {"cpu.Round", .plan = plan, .run = run_round},
     {"cpu.Range", .plan = plan, .run = run_range},
-    {"QuantizeLinear", .supports = supports_encoding, .plan = plan, .run = run_coding},
-    {"DequantizeLinear", .supports = supports_decoding, .plan = plan, .run = run_coding},
     {0},
 };

@@ -26,9 +26,8 @@ typedef struct OwQuantizeKernels {
     /* The lowest and the highest of `range` and the values, passing over NaN. */
     void (*widen)(float range[2], const float *from, size_t count);
     void (*widen_panel)(float range[2], const OwPanel *panel);
-    /* To and from codes, which `flip` turns from u8 into i8 and back if it is 128. */
-    void (*encode)(const OwGrid *grid, uint8_t flip, const float *from, uint8_t *to, size_t count);
-    void (*decode)(const OwGrid *grid, uint8_t flip, const uint8_t *from, float *to, size_t count);
+    /* To u8 codes, which count from `low`. */
+    void (*encode)(const OwGrid *grid, const float *from, uint8_t *to, size_t count);
 } OwQuantizeKernels;
 
 OW_ISA_DECLARE(OwQuantizeKernels, ow_quantize_kernels);

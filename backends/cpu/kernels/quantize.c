@@ -61,14 +61,14 @@ static void widen_panel(float range[2], const OwPanel *panel)
         widen_rows(range, panel->data, panel->features, panel->tokens, panel->width);
 }
 
-static void encode(const OwGrid *shared, uint8_t flip, const float *from, uint8_t *to, size_t count)
+static void encode(const OwGrid *shared, const float *from, uint8_t *to, size_t count)
 {
     typedef uint8_t Bytes __attribute__((vector_size(LANES)));
     const OwGrid grid = *shared;
     for (size_t i = 0; i < count; i += LANES) {
         const OwVecInt codes =
             codes_of(&grid, ow_vec_load_masked(from + i, ow_mask_first(count - i)));
-        const Bytes bytes = __builtin_convertvector(codes ^ flip, Bytes);
+        const Bytes bytes = __builtin_convertvector(codes, Bytes);
         if (count - i >= LANES)
             memcpy(to + i, &bytes, LANES);
         else
@@ -76,13 +76,5 @@ static void encode(const OwGrid *shared, uint8_t flip, const float *from, uint8_
     }
 }
 
-static void decode(const OwGrid *shared, uint8_t flip, const uint8_t *restrict from,
-                   float *restrict to, size_t count)
-{
-    const OwGrid grid = *shared;
-    for (size_t i = 0; i < count; i++)
-        to[i] = ((float)(from[i] ^ flip) + grid.low) * grid.step;
-}
-
 const OwQuantizeKernels OW_ISA(ow_quantize_kernels) = {round_floats, round_panel, widen,
-                                                       widen_panel,  encode,      decode};
+                                                       widen_panel, encode};
