@@ -195,9 +195,13 @@ static OwDim intern(OwSymbols *symbols, const Polynomial *polynomial)
         return first->factors[0];
 
     bool is_explicit = true;
-    for (size_t i = 0; i < polynomial->count; i++)
+    for (size_t i = 0; i < polynomial->count; i++) {
+        /* A term is written as a sign and a magnitude, and that of this one does not fit. */
+        if (first[i].coefficient == INT64_MIN)
+            return OW_DIM_UNKNOWN;
         for (int64_t j = 0; j < first[i].n_factors; j++)
             is_explicit &= symbol_of(symbols, first[i].factors[j])->is_explicit;
+    }
     const size_t size = polynomial->count * sizeof *first;
     g_autoptr(GBytes) key = g_bytes_new(first, size);
     pthread_mutex_lock(&symbols->lock);

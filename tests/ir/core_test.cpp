@@ -67,6 +67,8 @@ TEST_F(Dims, WhatCannotBeProvedIsUnknown)
     EXPECT_EQ(ow_dim_div(s, ow_dim_add(s, n, 1), 2), OW_DIM_UNKNOWN);
     EXPECT_EQ(ow_dim_div(s, 4, 0), OW_DIM_UNKNOWN);
     EXPECT_EQ(ow_dim_mul(s, INT64_MAX, 2), OW_DIM_UNKNOWN);
+    EXPECT_EQ(ow_dim_add(s, n, INT64_MIN), OW_DIM_UNKNOWN);
+    EXPECT_EQ(ow_dim_mul(s, n, INT64_MIN), OW_DIM_UNKNOWN);
     EXPECT_TRUE(ow_dim_at_least(s, ow_dim_add(s, n, 2), 1));
     EXPECT_FALSE(ow_dim_at_least(s, n, 1));
     EXPECT_FALSE(ow_dims_same(OW_DIM_UNKNOWN, OW_DIM_UNKNOWN));
