@@ -6,30 +6,20 @@
 
 enum { VECTORS = 4, ALL_LANES = (1 << OW_VEC_LANES) - 1, LINE = 16, LARGEST_SIDE = 7 };
 
-OW_INLINE OwMask mask_from_bits(unsigned bits)
-{
-#if OW_VEC_LANES == 16
-    return (OwMask)bits;
-#else
-    OwVecInt lanes;
-    OW_EACH (i, OW_VEC_LANES)
-        lanes[i] = 1 << i;
-    return (OwMask)((lanes & (int32_t)bits) != 0);
-#endif
-}
-
 /* Only AVX-512 masks a load for nothing. */
 OW_INLINE OwVec load_lanes(const float *from, unsigned bits)
 {
     if (OW_VEC_LANES < 8 && (bits & ALL_LANES) == ALL_LANES)
         return ow_vec_load(from);
-    return ow_vec_load_masked(from, mask_from_bits(bits));
+    return ow_vec_load_masked(from, ow_mask_from_bits(bits));
 }
 
 OW_INLINE unsigned get_bits(const OwTaps *taps, size_t pixel, size_t tap)
 {
-    const unsigned bits = taps->masks[pixel / OW_MASK_PIXELS * taps->count + tap];
-    return OW_VEC_LANES == OW_MASK_PIXELS ? bits : bits >> pixel % OW_MASK_PIXELS;
+    const uint16_t *bits = &taps->masks[pixel / OW_MASK_PIXELS * taps->count + tap];
+    if (OW_VEC_LANES == 8) /* A byte can go from memory straight into a vector. */
+        return ((const uint8_t *)bits)[pixel / 8 % 2];
+    return OW_VEC_LANES == OW_MASK_PIXELS ? *bits : *bits >> pixel % OW_MASK_PIXELS;
 }
 
 /* The lanes first, first + step and so on of `a` followed by `b`. Both numbers are constants. */
@@ -184,7 +174,7 @@ OW_INLINE OwVec add_tap(OwSlide slide, OwVec sum, const float *x, unsigned bits,
     if (slide == OW_SLIDE_AVERAGE)
         return sum + v;
     const OwVec larger = ow_vec_select(ow_vec_equal(sum, sum), ow_vec_max(sum, v), sum);
-    return ow_vec_select(mask_from_bits(bits), larger, sum);
+    return ow_vec_select(ow_mask_from_bits(bits), larger, sum);
 }
 
 OW_INLINE void slide_tile(OwSlide slide, size_t vectors, const OwChannelWindows *w,
@@ -226,19 +216,48 @@ OW_INLINE void slide_channels(OwSlide slide, const OwChannelWindows *w)
     }
 }
 
-/* For each column of a centred window, its sum as if that column were the middle one. */
-OW_INLINE void sum_columns(size_t side, const OwTaps *taps, const float *x, size_t at,
-                           const float *weights, OwVec sums[LARGEST_SIDE])
+/* A centred window on one channel. For three vectors in a row, it holds each of the window's
+ * columns' sums as if that column were the middle one. */
+typedef struct Centred {
+    const OwTaps *taps;
+    const float *x;
+    float weights[LARGEST_SIDE * LARGEST_SIDE];
+    OwVec before[LARGEST_SIDE], here[LARGEST_SIDE], after[LARGEST_SIDE];
+} Centred;
+
+/* Moves on to the vector before the one at `at`. If `inside`, no row of that is in the padding. */
+OW_INLINE void advance(size_t side, Centred *c, size_t at, bool inside)
 {
+    OW_EACH (j, side) {
+        c->before[j] = c->here[j];
+        c->here[j] = c->after[j];
+    }
     OW_EACH (i, side) {
         const size_t middle = i * side + side / 2;
+        const float *from = c->x + ((ptrdiff_t)at + c->taps->offsets[middle]);
         const OwVec row =
-            load_lanes(x + ((ptrdiff_t)at + taps->offsets[middle]), get_bits(taps, at, middle));
+            inside ? ow_vec_load(from) : load_lanes(from, get_bits(c->taps, at, middle));
         OW_EACH (j, side) {
-            const OwVec weight = ow_vec_splat(weights[i * side + j]);
-            sums[j] = i ? ow_vec_fma(weight, row, sums[j]) : weight * row;
+            const OwVec weight = ow_vec_splat(c->weights[i * side + j]);
+            c->after[j] = i ? ow_vec_fma(weight, row, c->after[j]) : weight * row;
         }
     }
+}
+
+OW_INLINE OwVec add_columns(size_t side, const Centred *c, size_t at)
+{
+    const size_t half = side / 2;
+    OwVec sum = c->here[half];
+    OW_EACH (j, side) {
+        if (j == half)
+            continue;
+        const OwVec moved = j < half
+                                ? pick_lanes(c->before[j], c->here[j], OW_VEC_LANES + j - half, 1)
+                                : pick_lanes(c->here[j], c->after[j], j - half, 1);
+        const OwMask inside = ow_mask_from_bits(get_bits(c->taps, at, half * side + j));
+        sum = ow_vec_select(inside, sum + moved, sum);
+    }
+    return sum;
 }
 
 /* Loads that straddle cache lines are what limits slide_tile. This loads each row once, and moves
@@ -246,32 +265,31 @@ OW_INLINE void sum_columns(size_t side, const OwTaps *taps, const float *x, size
 OW_INLINE void slide_centred(size_t side, const OwTaps *taps, const float *x, const float *factors,
                              const OwFinish *f, size_t channel)
 {
-    const size_t half = side / 2;
-    float weights[LARGEST_SIDE * LARGEST_SIDE];
-    OW_EACH (i, side)
+    Centred c;
+    c.taps = taps;
+    c.x = x;
+    OW_EACH (i, side) {
+        c.here[i] = c.after[i] = ow_vec_zero();
         OW_EACH (j, side)
-            weights[i * side + j] = factors[i * side + j];
-    OwVec before[LARGEST_SIDE], here[LARGEST_SIDE], after[LARGEST_SIDE];
-    sum_columns(side, taps, x, 0, weights, here);
-    OW_EACH (j, side)
-        before[j] = after[j] = ow_vec_zero();
-    for (size_t at = 0; at < f->stride; at += OW_VEC_LANES) {
-        if (at + OW_VEC_LANES < f->stride)
-            sum_columns(side, taps, x, at + OW_VEC_LANES, weights, after);
-        OwVec sum = here[half];
-        OW_EACH (j, side) {
-            if (j != half) {
-                const OwVec moved = j < half
-                                        ? pick_lanes(before[j], here[j], OW_VEC_LANES + j - half, 1)
-                                        : pick_lanes(here[j], after[j], j - half, 1);
-                const OwMask inside = mask_from_bits(get_bits(taps, at, half * side + j));
-                sum = ow_vec_select(inside, sum + moved, sum);
-            }
-            before[j] = here[j];
-            here[j] = after[j];
-        }
-        finish_vector(f, channel, at, f->stride - at, sum);
+            c.weights[i * side + j] = factors[i * side + j];
     }
+    const size_t reach = (size_t)taps->offsets[side * side - 1 - side / 2];
+    advance(side, &c, 0, false);
+    size_t at = 0, next = OW_VEC_LANES;
+    for (; next < f->stride; at = next, next += OW_VEC_LANES) {
+        for (; next >= reach && next + reach + 2 * (size_t)OW_VEC_LANES <= f->stride;
+             at = next, next += OW_VEC_LANES) {
+            advance(side, &c, next, true);
+            finish_vector(f, channel, at, OW_VEC_LANES, add_columns(side, &c, at));
+        }
+        advance(side, &c, next, false);
+        finish_vector(f, channel, at, OW_VEC_LANES, add_columns(side, &c, at));
+    }
+    OW_EACH (j, side) {
+        c.before[j] = c.here[j];
+        c.here[j] = c.after[j];
+    }
+    finish_vector(f, channel, at, f->stride - at, add_columns(side, &c, at));
 }
 
 OW_INLINE void slide_centred_channels(size_t side, const OwChannelWindows *w)

@@ -17,6 +17,13 @@ OW_INLINE OwMask ow_mask_first(size_t count)
     return (OwVecInt){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)(count < 8 ? count : 8);
 }
 
+/* Only the top bit of a lane counts. */
+OW_INLINE OwMask ow_mask_from_bits(unsigned bits)
+{
+    return (OwMask)_mm256_sllv_epi32(_mm256_set1_epi8((char)bits),
+                                     _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0));
+}
+
 OW_INLINE OwMask ow_vec_less(OwVec a, OwVec b)
 {
     return a < b;
@@ -37,9 +44,13 @@ OW_INLINE OwVec ow_vec_load_masked(const float *from, OwMask mask)
     return _mm256_maskload_ps(from, (__m256i)mask);
 }
 
+/* On AMD's processors a masked store is many times slower than a plain one. */
 OW_INLINE void ow_vec_store_masked(float *to, OwVec v, OwMask mask)
 {
-    _mm256_maskstore_ps(to, (__m256i)mask, v);
+    if (_mm256_movemask_ps((__m256)mask) == UINT8_MAX)
+        _mm256_storeu_ps(to, v);
+    else
+        _mm256_maskstore_ps(to, (__m256i)mask, v);
 }
 
 OW_INLINE OwVec ow_vec_splat(float number)

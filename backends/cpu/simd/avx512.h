@@ -17,6 +17,11 @@ OW_INLINE OwMask ow_mask_first(size_t count)
     return (OwMask)(count < 16 ? (1U << count) - 1 : 0xffff);
 }
 
+OW_INLINE OwMask ow_mask_from_bits(unsigned bits)
+{
+    return (OwMask)bits;
+}
+
 OW_INLINE OwMask ow_vec_less(OwVec a, OwVec b)
 {
     return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);

@@ -15,6 +15,11 @@ OW_INLINE OwMask ow_mask_first(size_t count)
 }
 
 /* Comparisons with NaN are false. */
+OW_INLINE OwMask ow_mask_from_bits(unsigned bits)
+{
+    return ((OwVecInt){1, 2, 4, 8} & (int32_t)bits) != 0;
+}
+
 OW_INLINE OwMask ow_vec_less(OwVec a, OwVec b)
 {
     return a < b;

@@ -3,10 +3,10 @@
  * defines, with the meaning that quad.h spells out:
  *
  *   OW_ISA(name), OW_VEC_LANES, OW_VEC_REGISTERS, OwVec, OwVecInt, OwMask
- *   ow_mask_first, ow_vec_less, ow_vec_equal, ow_vec_select, ow_vec_load_masked,
- *   ow_vec_store_masked, ow_vec_splat, ow_vec_fma, ow_vec_min, ow_vec_max, ow_vec_sqrt,
- *   ow_vec_load_quad, ow_vec_splat_lane, ow_vec_pick, ow_vec_transpose, ow_vec_stream,
- *   ow_vec_stream_fence */
+ *   ow_mask_first, ow_mask_from_bits, ow_vec_less, ow_vec_equal, ow_vec_select,
+ *   ow_vec_load_masked, ow_vec_store_masked, ow_vec_splat, ow_vec_fma, ow_vec_min, ow_vec_max,
+ *   ow_vec_sqrt, ow_vec_load_quad, ow_vec_splat_lane, ow_vec_pick, ow_vec_transpose,
+ *   ow_vec_stream, ow_vec_stream_fence */
 #ifndef OW_BACKENDS_CPU_SIMD_VEC_H
 #define OW_BACKENDS_CPU_SIMD_VEC_H
 
