@@ -82,6 +82,14 @@ OwTensor *ow_tensor_new(const OwType *type, int64_t count, OwAllocator *allocato
     return g_steal_pointer(&tensor);
 }
 
+static bool has_odd_bools(const OwView *view)
+{
+    uint8_t bits = 0;
+    for (int64_t i = 0; view->type.dtype == OW_BOOL && i < view->count; i++)
+        bits |= ((const uint8_t *)view->data)[i];
+    return bits > 1;
+}
+
 OwTensor *ow_tensor_new_from_bytes(const OwType *type, GBytes *bytes, OwError **error)
 {
     const size_t size = g_bytes_get_size(bytes), element = ow_dtype_size(type->dtype);
@@ -92,11 +100,13 @@ OwTensor *ow_tensor_new_from_bytes(const OwType *type, GBytes *bytes, OwError **
                     text);
         return NULL;
     }
-    if (size > 0 && (uintptr_t)view.data % element == 0)
+    if (size > 0 && (uintptr_t)view.data % element == 0 && !has_odd_bools(&view))
         return ow_tensor_new_from_view(&view, bytes, NULL, NULL);
     OwTensor *copy = ow_tensor_new(type, 0, NULL, error);
     if (copy && size > 0)
         memcpy(copy->view.data, view.data, size);
+    for (size_t i = 0; copy && type->dtype == OW_BOOL && i < size; i++)
+        ((uint8_t *)copy->view.data)[i] = ((const uint8_t *)view.data)[i] != 0;
     return copy;
 }
 

@@ -25,7 +25,7 @@ GBytes *ow_buffer_new(OwAllocator *allocator, uint64_t count, size_t size, OwErr
  * ignored. Indices are 4 bytes wide, or 8 where they must be. */
 OwTensor *ow_tensor_new(const OwType *type, int64_t count, OwAllocator *allocator, OwError **error);
 /* A dense tensor over all of `bytes`, whose size must fit the type. They are copied only if they
- * are not aligned for it. */
+ * are not aligned for it, or hold a bool other than 0 and 1, which becomes 1. */
 OwTensor *ow_tensor_new_from_bytes(const OwType *type, GBytes *bytes, OwError **error);
 /* A tensor over a valid view, with a reference to each owner that is not NULL. */
 OwTensor *ow_tensor_new_from_view(const OwView *view, GBytes *data_owner, GBytes *indptr_owner,

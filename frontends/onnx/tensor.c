@@ -180,15 +180,6 @@ static GBytes *read_data(OnnxReader *reader, const OwMessage *tensor, const Stor
     return ow_reader_to_bytes(&raw->bytes, reader->source->bytes);
 }
 
-/* Any byte but 0 is true in a file, and only 1 is in memory. */
-static OwTensor *normalize_bools(const OwTensor *given, OwError **error)
-{
-    OwTensor *tensor = ow_tensor_new(&given->view.type, 0, NULL, error);
-    for (int64_t i = 0; tensor && i < given->view.count; i++)
-        ((uint8_t *)tensor->view.data)[i] = ((const uint8_t *)given->view.data)[i] != 0;
-    return tensor;
-}
-
 static OwTensor *read_dense(OnnxReader *reader, OwReader body, OwError **error)
 {
     OwMessage message;
@@ -207,8 +198,7 @@ static OwTensor *read_dense(OnnxReader *reader, OwReader body, OwError **error)
     if (!read_dims(&message, TENSOR_DIMS, &type, error))
         return NULL;
     g_autoptr(GBytes) data = read_data(reader, &message, storage, &type, error);
-    g_autoptr(OwTensor) tensor = data ? ow_tensor_new_from_bytes(&type, data, error) : NULL;
-    return tensor && dtype == OW_BOOL ? normalize_bools(tensor, error) : g_steal_pointer(&tensor);
+    return data ? ow_tensor_new_from_bytes(&type, data, error) : NULL;
 }
 
 /* Indices are [count] positions in row-major order, or [count, rank] coordinates. */

@@ -193,21 +193,6 @@ static GBytes *rearrange(const Header *header, bool is_swapped, GBytes *bytes, O
     return result;
 }
 
-OwTensor *ow_tensor_new_from_file_bytes(const OwType *type, GBytes *bytes, OwError **error)
-{
-    size_t size;
-    const uint8_t *data = g_bytes_get_data(bytes, &size);
-    uint8_t bits = 0;
-    for (size_t i = 0; type->dtype == OW_BOOL && i < size; i++)
-        bits |= data[i];
-    if (bits <= 1)
-        return ow_tensor_new_from_bytes(type, bytes, error);
-    OwTensor *tensor = ow_tensor_new(type, 0, NULL, error);
-    for (size_t i = 0; tensor && i < size; i++)
-        ((uint8_t *)tensor->view.data)[i] = data[i] != 0;
-    return tensor;
-}
-
 static bool check_size(const OwType *type, size_t size, OwError **error)
 {
     const int64_t count = ow_type_count(type);
@@ -239,7 +224,7 @@ OwTensor *ow_npy_read(GBytes *bytes, bool with_text, OwError **error)
     g_autoptr(GBytes) ordered = element.is_swapped || (header.is_fortran && header.type.rank > 1)
                                     ? rearrange(&header, element.is_swapped, data, error)
                                     : g_bytes_ref(data);
-    return ordered ? ow_tensor_new_from_file_bytes(&header.type, ordered, error) : NULL;
+    return ordered ? ow_tensor_new_from_bytes(&header.type, ordered, error) : NULL;
 }
 
 static bool recognize(const char *path, GBytes *bytes)

@@ -14,9 +14,6 @@ char ow_npy_get_kind(OwDtype dtype);
 /* With `with_text`, a single string reads as a u8 vector of its characters. */
 OwTensor *ow_npy_read(GBytes *bytes, bool with_text, OwError **error);
 
-/* A dense tensor over bytes from a file, in which a bool may be any number. */
-OwTensor *ow_tensor_new_from_file_bytes(const OwType *type, GBytes *bytes, OwError **error);
-
 G_END_DECLS
 
 #endif

@@ -2,7 +2,6 @@
 #include "frontends/tensors/safetensors.h"
 
 #include "frontends/tensors/format.h"
-#include "frontends/tensors/npy.h"
 
 #include <inttypes.h>
 #include <json.h>
@@ -226,7 +225,7 @@ OwTensor *ow_safetensors_read(const OwSafetensors *file, const char *name, OwErr
         return ow_refuse(error, "its shape does not fit its %" PRId64 " bytes",
                          offsets[1] - offsets[0]);
     g_autoptr(GBytes) bytes = g_bytes_new_from_bytes(file->data, (size_t)offsets[0], (size_t)size);
-    return ow_tensor_new_from_file_bytes(&type, bytes, error);
+    return ow_tensor_new_from_bytes(&type, bytes, error);
 }
 
 static bool recognize(const char *path, GBytes *bytes)

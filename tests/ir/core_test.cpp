@@ -82,6 +82,16 @@ TEST_F(Dims, BroadcastOfSymbolsIsNeitherOfThem)
     EXPECT_EQ(ow_dim_broadcast(s, 1, n), n);
 }
 
+TEST(Tensor, AnyByteButZeroIsTrue)
+{
+    const OwDim size = 3;
+    const OwType type = ow_type_dense(OW_BOOL, 1, &size);
+    g_autoptr(GBytes) bytes = g_bytes_new_static("\0\2\xff", size);
+    g_autoptr(OwTensor) tensor = ow_tensor_new_from_bytes(&type, bytes, nullptr);
+    EXPECT_EQ(std::string(static_cast<const char *>(tensor->view.data), size),
+              std::string("\0\1\1", size));
+}
+
 TEST(Tensor, HugeSizesAreErrors)
 {
     const OwDim dims[] = {INT64_C(1) << 40, INT64_C(1) << 40};
