@@ -240,6 +240,7 @@ static bool fold_now(OwEval *eval, const OwOp *op, OwTerm operands, const OwAttr
 static bool add_node(OwEval *eval, const OwOp *op, OwTerm operands, OwAttrs *attrs, OwTerm *results,
                      size_t n_results)
 {
+    eval->work += n_results * sizeof(OwValue) / sizeof(OwTerm);
     OwValue **inputs = ow_eval_new(eval, OwValue *, operands.count);
     for (size_t i = 0; i < operands.count; i++)
         inputs[i] = ow_emit_value(eval, operands.items[i]);

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <string.h>
 
+/* A `for` multiplies the work of its body, so the size of an expression does not bound that. */
+enum { MAX_WORK = 1 << 23 };
+
 /* `wanted` is how many results a call should have; more than one come as a list. */
 static bool evaluate(OwEval *eval, const OwExpr *expr, size_t wanted, OwTerm *result);
 
@@ -392,6 +395,10 @@ static bool dispatch(OwEval *eval, const OwExpr *expr, size_t wanted, OwTerm *re
 static bool evaluate(OwEval *eval, const OwExpr *expr, size_t wanted, OwTerm *result)
 {
     const OwExpr *before = eval->unproved;
+    if (++eval->work > MAX_WORK)
+        return ow_fail(&eval->error, OW_ERROR_LIMIT,
+                       "it takes more than %d steps; shorten the lists that its `for`s go through",
+                       MAX_WORK);
     if (!dispatch(eval, expr, wanted, result))
         return false;
     /* Keeps the first and innermost cause of what stays unknown. */

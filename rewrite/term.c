@@ -13,7 +13,7 @@ void ow_eval_reset(OwEval *eval)
         g_ptr_array_set_size(eval->blocks, 1);
     if (eval->tensors)
         g_ptr_array_set_size(eval->tensors, 0);
-    eval->used = 0;
+    eval->used = eval->work = 0;
     eval->unproved = NULL;
     g_clear_error(&eval->error);
 }
@@ -36,6 +36,7 @@ void *ow_eval_alloc(OwEval *eval, size_t count, size_t size)
     }
     char *memory = (char *)eval->blocks->pdata[eval->blocks->len - 1] + eval->used;
     eval->used += bytes;
+    eval->work += bytes / sizeof(OwTerm);
     return memset(memory, 0, bytes);
 }
 

@@ -51,6 +51,7 @@ typedef struct OwEval {
     OwFolder folder;
     GPtrArray *blocks, *tensors;
     size_t used; /* Of the last block. */
+    size_t work; /* So far: 1 for a part of an expression, and 1 for a term's worth of memory. */
 } OwEval;
 
 void ow_eval_reset(OwEval *eval);

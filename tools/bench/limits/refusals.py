@@ -323,6 +323,16 @@ HEAVY: dict[str, Case] = {
         RULES,
         "the rules loop",
     ),
+    "rules: long lists in lists": (
+        lambda: with_rules(("Tanh(a)", "a + len([[j for j in range(60000)] for i in range(60000)])")),
+        RULES,
+        "steps",
+    ),
+    "rules: many nodes in one rewrite": (
+        lambda: with_rules(("Tanh(a)", "Max([Max([Sin(a) for j in range(9000)]...) for i in range(9000)]...)")),
+        RULES,
+        "steps",
+    ),
     "gzip: zeros": (lambda: {"m": gzip.compress(b"")[:10] + zeros(4000)}, TENSORS, "inflates"),
     "npz: many large empty matrices": (lambda: empty_matrices(1 << 26, 200), TENSORS, ACCEPTED),
     "mtx: a huge shape, made dense": (
