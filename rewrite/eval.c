@@ -397,7 +397,7 @@ static bool evaluate(OwEval *eval, const OwExpr *expr, size_t wanted, OwTerm *re
     const OwExpr *before = eval->unproved;
     if (++eval->work > MAX_WORK)
         return ow_fail(&eval->error, OW_ERROR_LIMIT,
-                       "it takes more than %d steps; shorten the lists that its `for`s go through",
+                       "it takes more than %d steps; a list that it goes through is too long",
                        MAX_WORK);
     if (!dispatch(eval, expr, wanted, result))
         return false;
