@@ -144,15 +144,19 @@ static bool add_tensor(Contents *contents, const Stored *stored, OwError **error
                        ow_type_dense(OW_U64, 1, (OwDim[]){ow_view_indptr_length(view)}), error);
 }
 
-/* Rewriting may have made more values than a file can be loaded with. */
+/* A rule or a caller may have made more than a file can be loaded with. */
 static bool check_size(const OwModel *model, OwError **error)
 {
-    if (model->n_values <= OW_MAX_VALUES)
-        return true;
+    if (model->metadata.count > OW_TEXT_MAX_METADATA)
+        return ow_fail(error, OW_ERROR_LIMIT, "the model has more than %d entries of metadata",
+                       OW_TEXT_MAX_METADATA);
     g_autoptr(GPtrArray) nodes = ow_model_list_nodes(model);
     size_t count = model->graph->arguments->len;
     for (guint i = 0; i < nodes->len; i++) {
         const OwNode *node = nodes->pdata[i];
+        if (node->attrs.count > OW_TEXT_MAX_ATTRS)
+            return ow_fail(error, OW_ERROR_LIMIT, "a %s node has more than %d attributes",
+                           node->op->name, OW_TEXT_MAX_ATTRS);
         count += node->n_out;
         for (size_t k = 0; k < node->n_graphs; k++)
             count += node->graphs[k]->arguments->len;

@@ -6,7 +6,7 @@
 
 G_BEGIN_DECLS
 
-enum { OW_TEXT_VERSION = 1 };
+enum { OW_TEXT_VERSION = 1, OW_TEXT_MAX_ATTRS = 4096, OW_TEXT_MAX_METADATA = 32768 };
 
 typedef enum OwTextFlags {
     OW_TEXT_VERSIONED = 1 << 0,     /* Starts with the format's version, as a file should. */

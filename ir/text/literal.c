@@ -425,17 +425,16 @@ static bool scan_attr_value(OwScanner *s, const char *name, OwAttrs *attrs)
     return scan_numbers(s, name, attrs);
 }
 
-bool ow_scan_attr(OwScanner *s, OwAttrs *attrs)
+bool ow_scan_attr(OwScanner *s, OwAttrs *attrs, size_t most)
 {
-    enum { MAX_ATTRS = 4096 };
     const char *place = s->at;
     g_autofree char *name = ow_scan_name(s, "the name of an attribute");
     if (!name)
         return false;
     if (ow_attrs_find(attrs, name))
         return ow_scan_fail(s, place, "the attribute '%s' is given twice", name);
-    if (attrs->count == MAX_ATTRS)
-        return ow_scan_fail(s, place, "a node has at most %d attributes", MAX_ATTRS);
+    if (attrs->count == most)
+        return ow_scan_fail(s, place, "there may be at most %zu attributes here", most);
     return ow_scan_expect(s, '=') && scan_attr_value(s, name, attrs);
 }
 

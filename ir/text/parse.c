@@ -126,7 +126,7 @@ static bool parse_operands(Parser *p, GPtrArray *inputs, OwAttrs *attrs)
         return false;
     for (size_t count = 0; ow_scan_more(s, ')', &count);) {
         if (ow_scan_peek_after_name(s) == '=') {
-            if (!ow_scan_attr(s, attrs))
+            if (!ow_scan_attr(s, attrs, OW_TEXT_MAX_ATTRS))
                 return false;
             continue;
         }
@@ -385,7 +385,7 @@ static bool parse_metadata(Parser *p)
     if (!ow_scan_expect(s, '('))
         return false;
     for (size_t count = 0; ow_scan_more(s, ')', &count);) {
-        if (!ow_scan_attr(s, &p->model->metadata))
+        if (!ow_scan_attr(s, &p->model->metadata, OW_TEXT_MAX_METADATA))
             return false;
     }
     return ow_scan_expect(s, ')');

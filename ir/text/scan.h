@@ -71,8 +71,8 @@ bool ow_text_is_plain_name(const char *name);
 bool ow_scan_type(OwScanner *scanner, OwType *type);
 bool ow_scan_at_literal(const OwScanner *scanner);
 OwTensor *ow_scan_literal(OwScanner *scanner);
-/* Reads `name=value` into `attrs`. */
-bool ow_scan_attr(OwScanner *scanner, OwAttrs *attrs);
+/* Reads `name=value` into `attrs`, which may hold at most `most`. */
+bool ow_scan_attr(OwScanner *scanner, OwAttrs *attrs, size_t most);
 
 G_END_DECLS
 

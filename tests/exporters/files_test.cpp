@@ -2,6 +2,7 @@
 #include "exporters/export.h"
 #include "frontends/ow/ow.h"
 #include "frontends/tensors/tensors.h"
+#include "ir/text.h"
 #include "support/command.hpp"
 #include "support/paths.hpp"
 #include "support/tensors.hpp"
@@ -168,6 +169,28 @@ TEST(OwFile, IsCompactAndLoadsInPlace)
             static_cast<char *>(ow_attrs_get_tensor(&node->attrs, "value")->view.data);
         EXPECT_TRUE(data >= start && data < start + file.size()) << node->out[0]->name;
     }
+}
+
+TEST(OwFile, IsWrittenOnlyIfItCanBeRead)
+{
+    const Model model = parse_model("graph(x: f32[2]) { return my.Op(x) }");
+    const auto fill = [](OwAttrs *attrs, int count) {
+        for (int i = 0; i < count; i++)
+            ow_attrs_set_string(attrs, ("key" + std::to_string(100000 + i)).c_str(), "value");
+    };
+    const TempDir dir;
+    const std::string path = dir.path("model.ow");
+    const auto write = [&] { or_throw(ow_export_model, model.get(), path.c_str(), nullptr); };
+
+    fill(&model->metadata, OW_TEXT_MAX_METADATA);
+    fill(&model->graph->first->attrs, OW_TEXT_MAX_ATTRS);
+    write();
+    EXPECT_TRUE(reload(read_text(path)) == own(ow_model_to_text(model.get())));
+
+    fill(&model->graph->first->attrs, OW_TEXT_MAX_ATTRS + 1);
+    EXPECT_THAT(error_of(write), HasSubstr("a my.Op node has more than 4096 attributes"));
+    fill(&model->metadata, OW_TEXT_MAX_METADATA + 1);
+    EXPECT_THAT(error_of(write), HasSubstr("more than 32768 entries of metadata"));
 }
 
 TEST(OwFile, RefusesDamage)
