@@ -67,7 +67,11 @@ static bool alloc_pattern(OwTensor *tensor, OwAllocator *allocator, OwError **er
 
 OwTensor *ow_tensor_new(const OwType *type, int64_t count, OwAllocator *allocator, OwError **error)
 {
-    g_assert(ow_type_is_static(type));
+    if (!ow_type_is_static(type)) {
+        g_autofree char *text = ow_type_to_string(NULL, type);
+        g_set_error(error, OW_ERROR, OW_ERROR_FORMAT, "a tensor cannot have the type %s", text);
+        return NULL;
+    }
     const bool sparse = ow_type_is_sparse(type);
     const OwView view = {.type = *type, .count = sparse ? count : ow_type_count(type)};
     if (view.count < 0) {

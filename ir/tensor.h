@@ -21,8 +21,8 @@ struct OwAllocator {
 };
 GBytes *ow_buffer_new(OwAllocator *allocator, uint64_t count, size_t size, OwError **error);
 
-/* An uncleared tensor of a static type. `count` is the stored values if it is sparse, and else
- * ignored. Indices are 4 bytes wide, or 8 where they must be. */
+/* An uncleared tensor; fails unless the type is static. `count` is the stored values if it is
+ * sparse, and else ignored. Indices are 4 bytes wide, or 8 where they must be. */
 OwTensor *ow_tensor_new(const OwType *type, int64_t count, OwAllocator *allocator, OwError **error);
 /* A dense tensor over all of `bytes`, whose size must fit the type. They are copied only if they
  * are not aligned for it, or hold a bool other than 0 and 1, which becomes 1. */

@@ -17,7 +17,8 @@ static inline bool ow_type_is_sparse(const OwType *type)
 
 /* Whether the element type, the rank and every size are known. */
 bool ow_type_is_static(const OwType *type);
-/* The elements of the dense form; -1 if that is not a known number, or overflows. */
+/* The elements of the dense form; -1 if that is not a known number, or overflows. It is 0 if one
+ * size is, so a count does not prove the type static. */
 int64_t ow_type_count(const OwType *type);
 /* Equal in every field, with the same unknowns. Fills that are both NaN are equal. */
 bool ow_types_equal(const OwType *a, const OwType *b);

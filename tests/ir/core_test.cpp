@@ -92,6 +92,14 @@ TEST(Tensor, AnyByteButZeroIsTrue)
               std::string("\0\1\1", size));
 }
 
+TEST(Tensor, AnEmptyOneNeedsAllItsSizesToo)
+{
+    const OwDim dims[] = {0, OW_DIM_UNKNOWN};
+    const OwType type = ow_type_dense(OW_F32, 2, dims);
+    EXPECT_EQ(error_of([&] { or_throw(ow_tensor_new, &type, 0, nullptr); }),
+              "a tensor cannot have the type dense<f32>[0,?]");
+}
+
 TEST(Tensor, HugeSizesAreErrors)
 {
     const OwDim dims[] = {INT64_C(1) << 40, INT64_C(1) << 40};
