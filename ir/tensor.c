@@ -107,10 +107,11 @@ OwTensor *ow_tensor_new_from_bytes(const OwType *type, GBytes *bytes, OwError **
     if (size > 0 && (uintptr_t)view.data % element == 0 && !has_odd_bools(&view))
         return ow_tensor_new_from_view(&view, bytes, NULL, NULL);
     OwTensor *copy = ow_tensor_new(type, 0, NULL, error);
-    if (copy && size > 0)
+    if (copy && type->dtype == OW_BOOL)
+        for (size_t i = 0; i < size; i++)
+            ((uint8_t *)copy->view.data)[i] = ((const uint8_t *)view.data)[i] != 0;
+    else if (copy && size > 0)
         memcpy(copy->view.data, view.data, size);
-    for (size_t i = 0; copy && type->dtype == OW_BOOL && i < size; i++)
-        ((uint8_t *)copy->view.data)[i] = ((const uint8_t *)view.data)[i] != 0;
     return copy;
 }
 

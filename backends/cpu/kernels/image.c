@@ -225,13 +225,18 @@ typedef struct Centred {
     OwVec before[LARGEST_SIDE], here[LARGEST_SIDE], after[LARGEST_SIDE];
 } Centred;
 
-/* Moves on to the vector before the one at `at`. If `inside`, no row of that is in the padding. */
-OW_INLINE void advance(size_t side, Centred *c, size_t at, bool inside)
+OW_INLINE void shift_sums(size_t side, Centred *c)
 {
     OW_EACH (j, side) {
         c->before[j] = c->here[j];
         c->here[j] = c->after[j];
     }
+}
+
+/* Moves on to the vector before the one at `at`. If `inside`, no row of that is in the padding. */
+OW_INLINE void advance(size_t side, Centred *c, size_t at, bool inside)
+{
+    shift_sums(side, c);
     OW_EACH (i, side) {
         const size_t middle = i * side + side / 2;
         const float *from = c->x + ((ptrdiff_t)at + c->taps->offsets[middle]);
@@ -275,20 +280,17 @@ OW_INLINE void slide_centred(size_t side, const OwTaps *taps, const float *x, co
     }
     const size_t reach = (size_t)taps->offsets[side * side - 1 - side / 2];
     advance(side, &c, 0, false);
-    size_t at = 0, next = OW_VEC_LANES;
-    for (; next < f->stride; at = next, next += OW_VEC_LANES) {
-        for (; next >= reach && next + reach + 2 * (size_t)OW_VEC_LANES <= f->stride;
-             at = next, next += OW_VEC_LANES) {
-            advance(side, &c, next, true);
-            finish_vector(f, channel, at, OW_VEC_LANES, add_columns(side, &c, at));
+    const size_t lanes = OW_VEC_LANES;
+    size_t at = 0;
+    for (; at + lanes < f->stride; at += lanes) {
+        for (; at + lanes >= reach && at + reach + 3 * lanes <= f->stride; at += lanes) {
+            advance(side, &c, at + lanes, true);
+            finish_vector(f, channel, at, lanes, add_columns(side, &c, at));
         }
-        advance(side, &c, next, false);
-        finish_vector(f, channel, at, OW_VEC_LANES, add_columns(side, &c, at));
+        advance(side, &c, at + lanes, false);
+        finish_vector(f, channel, at, lanes, add_columns(side, &c, at));
     }
-    OW_EACH (j, side) {
-        c.before[j] = c.here[j];
-        c.here[j] = c.after[j];
-    }
+    shift_sums(side, &c);
     finish_vector(f, channel, at, f->stride - at, add_columns(side, &c, at));
 }
 
