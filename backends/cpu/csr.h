@@ -35,6 +35,7 @@ typedef struct OwRowProduct {
     size_t begin, end, n;
     const float *x;
     float *y;          /* Of the row `begin`. */
+    size_t y_stride;   /* Only times_matrix takes another than `n`. */
     const float *bias; /* Or NULL. */
     float floor;
     bool prefetch; /* `x` is too large for the near caches. */

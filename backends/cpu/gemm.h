@@ -18,7 +18,10 @@ typedef struct OwGemmBlock {
     bool accumulate;
     const float *bias; /* Or NULL. Not read when accumulating. */
     float floor;
-    ptrdiff_t ahead; /* If not 0, `a` is prefetched so many elements further on. */
+    /* Unless `sharers` is 0, the block prefetches from `ahead` on, for one in so many of the
+     * elements of `a`. */
+    const float *ahead;
+    size_t sharers;
 } OwGemmBlock;
 
 typedef struct OwGemmKernels {

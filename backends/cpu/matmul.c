@@ -1,8 +1,9 @@
 /* MatMul of dense row-major operands, and cpu.MatMul(a, b, bias?, transA, transB, activation),
  * whose flags swap the last two axes of an operand. A constant matrix on the right is packed once,
- * and any other block by block. */
+ * and any other block by block. With `sliced`, the result is in OW_LAYOUT_SLICES. */
 #include "backends/cpu/batches.h"
 #include "backends/cpu/gemm.h"
+#include "backends/cpu/slices.h"
 #include "backends/cpu/work.h"
 
 #include <math.h>
@@ -23,6 +24,7 @@ typedef struct Product {
     const float *a, *b;
     const float *packed; /* All of b, as strips of k rows; or NULL. */
     float *c;
+    size_t slice_width;
     OwEpilogue epilogue;
     float *workspace; /* For each thread, one strip of DEPTH rows. */
     size_t task_rows;
@@ -41,8 +43,15 @@ bool ow_cpu_infer_matmul(const OwNodeInfo *node, OwType *outputs, OwFault *fault
     const OwType left = ow_type_swap_matrix(a, is_transposed(node, "transA", a));
     const OwType right = ow_type_swap_matrix(b, is_transposed(node, "transB", b));
     const OwDim width = b->rank > 1 ? right.dims[b->rank - 1] : b->rank == 1 ? 1 : OW_DIM_UNKNOWN;
-    return ow_cpu_infer_product(&left, &right, outputs, fault) &&
-           ow_epilogue_check(node, 2, width, fault);
+    if (!ow_cpu_infer_product(&left, &right, outputs, fault) ||
+        !ow_epilogue_check(node, 2, width, fault))
+        return false;
+    if (!ow_attrs_get_int(&node->attrs, "sliced"))
+        return true;
+    if (a->rank != 2 || b->rank != 2 || ow_attrs_get_int(&node->attrs, "activation"))
+        return ow_cpu_fail(fault, OW_ERROR_MODEL, "slices need two matrices and no activation");
+    outputs->layout = OW_LAYOUT_SLICES;
+    return true;
 }
 
 static size_t round_to_lanes(const Product *p, size_t n)
@@ -60,6 +69,7 @@ static void describe(Product *p, const OwCpuNode *self, const OwCall *call)
     const OwType left = ow_type_swap_matrix(a, p->trans_a);
     const OwType right = ow_type_swap_matrix(b, p->trans_b);
     ow_batches_init(&p->shape, &left, &right, &call->outputs[0].type);
+    p->slice_width = ow_slice_width(self->isa, &call->outputs[0].type, p->shape.n);
     /* With one matrix on the right, the batches on the left are just more rows. */
     if (!p->trans_a && ow_cpu_count_axes(b, 0, b->rank - 2) == 1) {
         p->shape.m *= p->shape.count;
@@ -118,6 +128,8 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
 {
     Product p;
     describe(&p, self, call);
+    if (call->outputs[0].type.layout == OW_LAYOUT_SLICES)
+        result->output_bytes[0] = p.shape.m * p.shape.n * sizeof(float);
     GBytes **packed = self->state;
     if (is_matrix_vector(&p)) {
         result->kernel = "gemv";
@@ -163,19 +175,22 @@ static void multiply_block(const Product *p, size_t batch, size_t row, size_t fi
         .m = MIN(p->task_rows, m - row),
         .a_stride = p->trans_a ? 1 : depth,
         .a_step = p->trans_a ? m : 1,
-        .c_stride = n,
     };
     const float *a = p->a + matrices.offsets[0] * m * depth + row * block.a_stride;
     const float *b = p->b + matrices.offsets[1] * depth * n;
     float *c = p->c + (batch * m + row) * n;
     const bool rectifies = p->epilogue.activation == OW_ACTIVATION_RELU;
-    const bool prefetches = !p->trans_a && p->shape.count * m * depth >= UNCACHED;
+    /* The strips share the prefetching of the next task's rows. */
+    if (!p->trans_a && p->shape.count * m * depth >= UNCACHED)
+        block.sharers = ow_parts(end - first, p->gemm->strip);
+    block.ahead = a + block.m * depth;
 
     for (size_t column = first; column < end; column += p->gemm->strip) {
         block.n = MIN(p->gemm->strip, end - column);
-        block.c = c + column;
+        const size_t slice = column - column % p->slice_width;
+        block.c_stride = MIN(p->slice_width, n - slice);
+        block.c = p->c + (batch * n + slice) * m + row * block.c_stride + (column - slice);
         block.bias = p->epilogue.bias ? p->epilogue.bias + column : NULL;
-        block.ahead = prefetches && column == first ? (ptrdiff_t)(block.m * depth) : 0;
         for (size_t k = 0; k == 0 || k < depth; k += DEPTH) {
             block.k = MIN(DEPTH, depth - k);
             block.a = a + k * block.a_step;
@@ -183,6 +198,7 @@ static void multiply_block(const Product *p, size_t batch, size_t row, size_t fi
             block.floor = rectifies && k + block.k == depth ? 0 : -INFINITY;
             fetch_strip(p, b, k, column, thread, &block);
             p->gemm->multiply(&block);
+            block.ahead += block.sharers ? block.m * block.k / block.sharers : 0;
         }
     }
     for (size_t r = 0; r < block.m && p->epilogue.activation && !rectifies; r++)

@@ -8,7 +8,7 @@
 G_BEGIN_DECLS
 
 /* The values of OwType.layout. */
-enum { OW_LAYOUT_ROWS, OW_LAYOUT_PANELS, OW_LAYOUT_ENTRIES };
+enum { OW_LAYOUT_ROWS, OW_LAYOUT_PANELS, OW_LAYOUT_ENTRIES, OW_LAYOUT_SLICES };
 
 /* What the backend keeps for one node. */
 typedef struct OwCpuNode {

@@ -1,16 +1,17 @@
 /* Products with a run-time sparse matrix, which is a CSR or in OW_LAYOUT_ENTRIES:
  *
- *   cpu.SpMM(s, x, bias?, activation)   activation(sparse.MatMul(s, x) + bias)
+ *   cpu.SpMM(s, x, bias?, activation)   activation(sparse.MatMul(s, x) + bias); `x` may be sliced
  *   cpu.SDDMM(s, u, v)                  sparse.SDDMM, for a `v` whose last two axes are swapped */
 #include "backends/cpu/batches.h"
 #include "backends/cpu/csr.h"
 #include "backends/cpu/gemm.h"
+#include "backends/cpu/slices.h"
 #include "backends/cpu/work.h"
 
 #include <math.h>
 
-/* In floats: what the near caches hold, and what no cache is likely to. */
-enum { NEAR = 1 << 17, FAR = 1 << 22 };
+/* In floats: a cache line, what the near caches hold, and what no cache is likely to. */
+enum { LINE = 16, NEAR = 1 << 17, FAR = 1 << 22 };
 
 typedef struct Job {
     OwIsa isa;
@@ -19,6 +20,7 @@ typedef struct Job {
     OwEpilogue epilogue;
     const float *u, *x;
     float *y;
+    size_t first, width; /* The columns of the slice at hand. */
     bool stream;
     /* Does the rows [begin, end) of the sparse operand, which are in one matrix, for one batch. */
     void (*compute)(const struct Job *job, size_t batch, size_t begin, size_t end);
@@ -80,25 +82,27 @@ static void multiply_rows(const Job *job, size_t batch, size_t begin, size_t end
         .rows = job->rows,
         .begin = begin,
         .end = end,
-        .n = shape->n,
-        .x = job->x + matrices.offsets[1] * shape->k * shape->n,
-        .y = job->y + (batch * shape->m + begin % shape->m) * shape->n,
-        .bias = job->epilogue.bias,
+        .n = job->width,
+        .x = job->x + (matrices.offsets[1] * shape->n + job->first) * shape->k,
+        .y = job->y + (batch * shape->m + begin % shape->m) * shape->n + job->first,
+        .y_stride = shape->n,
+        .bias = job->epilogue.bias ? job->epilogue.bias + job->first : NULL,
         .floor = activation == OW_ACTIVATION_RELU ? 0 : -INFINITY,
-        .prefetch = shape->k * shape->n > NEAR,
+        .prefetch = shape->k * job->width > NEAR,
         .stream = job->stream,
     };
     const OwCsrKernels *kernels = OW_ISA_SELECT(ow_csr_kernels, job->isa);
     (shape->n == 1 ? kernels->times_vector : kernels->times_matrix)(&product);
     if (activation > OW_ACTIVATION_RELU)
-        OW_ISA_SELECT(ow_activation_kernels, job->isa)
-            ->apply(activation, product.y, product.y, (end - begin) * shape->n);
+        ow_activate_rows(job->isa, activation, product.y, product.y, end - begin, job->width,
+                         shape->n);
 }
 
 static bool supports_spmm(const OwNodeInfo *node)
 {
+    const OwType *x = ow_cpu_input_type(node, 1);
     return ow_rows_accept(ow_cpu_input_type(node, 0)) &&
-           ow_cpu_is_plain(ow_cpu_input_type(node, 1), OW_F32);
+           (ow_cpu_is_plain(x, OW_F32) || (x && x->layout == OW_LAYOUT_SLICES));
 }
 
 bool ow_cpu_infer_spmm(const OwNodeInfo *node, OwType *outputs, OwFault *fault)
@@ -119,6 +123,15 @@ static bool plan_spmm(const OwCpuNode *self, const OwCall *call, OwPlan *plan)
     return true;
 }
 
+static void fetch_lines(void *context, size_t begin, size_t end, size_t thread)
+{
+    (void)thread;
+    const Job *job = context;
+    const volatile float *slice = job->x + job->first * job->shape.k;
+    for (size_t line = begin; line < end; line++)
+        (void)slice[line * LINE];
+}
+
 static bool run_spmm(const OwCpuNode *self, OwCall *call)
 {
     const OwView *y = &call->outputs[0];
@@ -132,9 +145,20 @@ static bool run_spmm(const OwCpuNode *self, OwCall *call)
     if (!ow_rows_get(call, call->inputs[0], &job.rows))
         return false;
     ow_batches_init(&job.shape, &call->inputs[0]->type, &call->inputs[1]->type, &y->type);
-    job.stream = y->count > FAR && job.shape.n * sizeof(float) % OW_BUFFER_ALIGNMENT == 0 &&
+    const size_t n = job.shape.n, width = ow_slice_width(self->isa, &call->inputs[1]->type, n);
+    job.stream = y->count > (width < n ? FAR / 4 : FAR) &&
+                 n * sizeof(float) % OW_BUFFER_ALIGNMENT == 0 &&
                  job.epilogue.activation <= OW_ACTIVATION_RELU;
-    return run_job(call, &job, job.shape.n + 16, repeats_in_order(&job.shape.nest));
+    /* Fetching a slice in order is faster than missing its rows one by one, if most are read. */
+    const bool fetches = width < n && job.rows.starts[job.rows.count] > job.shape.k;
+    for (; job.first < n; job.first += width) {
+        job.width = MIN(width, n - job.first);
+        if (fetches && !ow_cpu_split(call, job.shape.k * job.width / LINE, LINE, fetch_lines, &job))
+            return false;
+        if (!run_job(call, &job, job.width + 16, repeats_in_order(&job.shape.nest)))
+            return false;
+    }
+    return true;
 }
 
 bool ow_cpu_infer_sddmm(const OwNodeInfo *node, OwType *outputs, OwFault *fault)

@@ -87,6 +87,17 @@
     <emit>product(a, b, bias, activation=code, **rest)</emit>
   </rule>
 
+  <rule name="rows-slices" priority="-14"
+        doc="Stores a product in the slices that a sparse one reads from the cache.">
+    <match>
+      cpu.SpMM(s, cpu.MatMul(a, b, shift?, transA=i, transB=j, activation=0), bias?, **rest)
+    </match>
+    <where>rank(a) == 2 and rank(b) == 2</where>
+    <emit>
+      cpu.SpMM(s, cpu.MatMul(a, b, shift, transA=i, transB=j, activation=0, sliced=1), bias, **rest)
+    </emit>
+  </rule>
+
   <!-- A single row broadcasts. -->
   <function name="with_rows(x, n)">x if proved(shape(x)[-2] == n) else Expand(x, [n, 1])</function>
 

@@ -6,21 +6,30 @@
 
 #include <math.h>
 
-enum { LINE = 64, NARROW = 8, WIDE = OW_VEC_REGISTERS / 2 };
-/* The lines that are on their way at one time, and the products that times_vector buffers. */
-enum { LINES_AHEAD = 256, MOST_AHEAD = 96, BATCH = 2048 };
+enum { LINE = 64, NARROW = 8, WIDE = 16 };
+/* The lines that are on their way at one time, and the products that times_vector buffers. The
+ * processors without AVX-512 have a smaller L1 cache, which drops more lines before they are read.
+ */
+enum { LINES_AHEAD = OW_VEC_LANES == 16 ? 256 : 64, MOST_AHEAD = 96, BATCH = 2048 };
 
-OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width)
+OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width, bool aligned)
 {
     OW_EACH (line, (vectors * sizeof(OwVec) + LINE - 1) / LINE)
         __builtin_prefetch((const char *)row + line * LINE);
-    __builtin_prefetch(row + width - 1); /* A row that is not aligned has one line more. */
+    if (!aligned)
+        __builtin_prefetch(row + width - 1);
 }
 
-OW_INLINE OwVec load_part(size_t v, size_t vectors, const float *row, OwMask last)
+/* The last of several vectors overlaps the one before, so that it needs no mask. */
+OW_INLINE size_t part_start(size_t v, size_t vectors, size_t width)
 {
-    row += v * OW_VEC_LANES;
-    return v + 1 < vectors ? ow_vec_load(row) : ow_vec_load_masked(row, last);
+    return v == 0 || v + 1 < vectors ? v * OW_VEC_LANES : width - OW_VEC_LANES;
+}
+
+OW_INLINE OwVec load_part(size_t v, size_t vectors, const float *row, size_t width)
+{
+    return vectors == 1 ? ow_vec_load_masked(row, ow_mask_first(width))
+                        : ow_vec_load(row + part_start(v, vectors, width));
 }
 
 /* The columns [first, first + width) of the result, which take `vectors` vectors. */
@@ -31,32 +40,32 @@ OW_INLINE void strip(size_t vectors, const OwRowProduct *p, size_t first, size_t
                  ahead = MIN(MOST_AHEAD, (size_t)LINES_AHEAD * LINE / (vectors * sizeof(OwVec)));
     const size_t total = p->rows.starts[p->rows.count];
     const size_t prefetched = p->prefetch && total > ahead ? total - ahead : 0;
-    const OwMask last = ow_mask_first(width - (vectors - 1) * OW_VEC_LANES);
     const float *x = p->x + first;
+    const bool aligned = ((uintptr_t)x | n * sizeof *x) % LINE == 0;
     float *y = p->y + first;
 
-    for (size_t r = p->begin, e = p->rows.starts[r]; r < p->end; r++, y += n) {
+    for (size_t r = p->begin, e = p->rows.starts[r]; r < p->end; r++, y += p->y_stride) {
         OwVec sums[WIDE];
         OW_EACH (v, vectors)
             sums[v] = ow_vec_zero();
         for (const size_t end = p->rows.starts[r + 1]; e < end; e++) {
             if (e < prefetched)
-                prefetch_row(vectors, x + columns[e + ahead] * n, width);
+                prefetch_row(vectors, x + columns[e + ahead] * n, width, aligned);
             const float *row = x + columns[e] * n;
             const OwVec value = ow_vec_splat(p->rows.values[e]);
             OW_EACH (v, vectors)
-                sums[v] = ow_vec_fma(value, load_part(v, vectors, row, last), sums[v]);
+                sums[v] = ow_vec_fma(value, load_part(v, vectors, row, width), sums[v]);
         }
         OW_EACH (v, vectors) {
             if (p->bias)
-                sums[v] += load_part(v, vectors, p->bias + first, last);
+                sums[v] += load_part(v, vectors, p->bias + first, width);
             const OwVec sum = ow_vec_max(ow_vec_splat(p->floor), sums[v]);
             if (p->stream)
                 ow_vec_stream(y + v * OW_VEC_LANES, sum);
-            else if (v + 1 < vectors)
-                ow_vec_store(y + v * OW_VEC_LANES, sum);
+            else if (vectors > 1)
+                ow_vec_store(y + part_start(v, vectors, width), sum);
             else
-                ow_vec_store_masked(y + v * OW_VEC_LANES, sum, last);
+                ow_vec_store_masked(y, sum, ow_mask_first(width));
         }
     }
 }

@@ -4,7 +4,7 @@
 #include "backends/cpu/simd/vec.h"
 
 /* A tile of one vector needs more rows to keep the multipliers busy. */
-enum { ROWS = 6, TALL_ROWS = 10, VECTORS = OW_VEC_REGISTERS / 8, LINE = 16, DOTS = 4 };
+enum { ROWS = 6, TALL_ROWS = 8, VECTORS = OW_VEC_REGISTERS / 8, DOTS = 4 };
 
 OW_INLINE void tile_step(size_t rows, size_t vectors, OwVec sums[TALL_ROWS][VECTORS],
                          const float *const a[TALL_ROWS], size_t at, const float *b)
@@ -49,13 +49,16 @@ OW_INLINE void tile(size_t rows, size_t vectors, const OwGemmBlock *block, size_
         OW_EACH (v, vectors)
             sums[r][v] = ow_vec_zero();
     }
+    OW_EACH (r, rows)
+        __builtin_prefetch(block->c + (first + MIN(r, left - 1)) * block->c_stride, 1);
     const float *b = block->b;
-    for (size_t k = 0, at = 0; k < block->k; k += LINE) {
-        if (block->ahead)
-            OW_EACH (r, rows)
-                __builtin_prefetch((const void *)((uintptr_t)(a[r] + at) + block->ahead * 4), 0, 2);
-        for (size_t i = MIN(LINE, block->k - k); i; i--, at += step, b += stride)
-            tile_step(rows, vectors, sums, a, at, b);
+    const size_t pace = block->sharers ? ow_parts(rows * sizeof(float), block->sharers) : 0;
+    const char *ahead =
+        pace ? (const char *)(block->ahead + first * block->k / block->sharers) : (const char *)b;
+#pragma GCC unroll 2
+    for (size_t k = block->k, at = 0; k; k--, at += step, b += stride, ahead += pace) {
+        __builtin_prefetch(ahead, 0, 2);
+        tile_step(rows, vectors, sums, a, at, b);
     }
     const OwMask last = ow_mask_first(block->n - (vectors - 1) * OW_VEC_LANES);
     OW_EACH (r, rows)
