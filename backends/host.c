@@ -506,38 +506,39 @@ static bool call_kernel(OwSite *site, OwError **error)
     return true;
 }
 
-/* Whether the kernel allocates results, because only the data tell their sizes. */
-static bool sizes_its_results(OwOpId id)
+/* Whether the kernel may allocate results, because only the data tell their sizes. */
+static bool may_size_its_results(const OwOp *op)
 {
-    return id == OW_OP_NON_ZERO || id == OW_OP_COMPRESS || id == OW_OP_UNIQUE ||
-           id == OW_OP_NON_MAX_SUPPRESSION || id == OW_OP_SPLIT;
+    return op->id == OW_OP_NON_ZERO || op->id == OW_OP_COMPRESS || op->id == OW_OP_UNIQUE ||
+           op->id == OW_OP_NON_MAX_SUPPRESSION || op->id == OW_OP_SPLIT ||
+           op->id == OW_OP_FOREIGN || (op->traits & OW_TRAIT_SPARSE);
 }
 
-/* An empty tensor takes no memory, so nothing else bounds its other sizes, and so its strides. */
-static bool has_strides(const OwType *type)
+/* An empty tensor takes no memory, so nothing else bounds its other sizes, and so its strides.
+ * A sparse one, or one in a backend's layout, has none. */
+static bool has_too_large_strides(const OwType *type)
 {
+    if (type->format != OW_DENSE || type->layout)
+        return false;
     int64_t product = 1;
     for (int i = 0; i < type->rank; i++)
         if (__builtin_mul_overflow(product, MAX(type->dims[i], 1), &product))
-            return false;
-    return product < INT64_C(1) << 56;
+            return true;
+    return product >= INT64_C(1) << 56;
 }
 
-/* A size that overflows is inferred as unknown. No backend's dense kernels need expect either. */
+/* Spares every kernel such strides, and a size that overflowed and so was inferred as unknown. */
 static bool check_dense_sizes(const OwSite *site, OwError **error)
 {
-    const OwOp *op = site->binding->op;
     const OwNodeInfo *info = &site->binding->info;
-    if (op->id == OW_OP_FOREIGN || op->id == OW_OP_SPARSE_FROM_DENSE ||
-        (op->traits & OW_TRAIT_SPARSE))
-        return true;
     for (size_t i = 0; i < info->n_outputs; i++) {
         const OwType *type = &site->types[i];
-        if (!has_strides(type) || (!ow_type_is_static(type) && !sizes_its_results(op->id)))
+        if (has_too_large_strides(type) ||
+            (!ow_type_is_static(type) && !may_size_its_results(site->binding->op)))
             return ow_fail(error, OW_ERROR_LIMIT, "the result is too large");
     }
     for (size_t i = 0; i < info->n_inputs; i++)
-        if (site->inputs[i] && !has_strides(&site->inputs[i]->type))
+        if (site->inputs[i] && has_too_large_strides(&site->inputs[i]->type))
             return ow_fail(error, OW_ERROR_LIMIT, "input %zu is too large", i + 1);
     return true;
 }

@@ -128,8 +128,9 @@ static bool plan(const OwCpuNode *self, const OwCall *call, OwPlan *result)
 {
     Product p;
     describe(&p, self, call);
-    if (call->outputs[0].type.layout == OW_LAYOUT_SLICES)
-        result->output_bytes[0] = p.shape.m * p.shape.n * sizeof(float);
+    const OwType *c = &call->outputs[0].type;
+    if (c->layout && !g_size_checked_mul(result->output_bytes, ow_type_count(c), sizeof(float)))
+        return ow_cpu_fail(call->fault, OW_ERROR_LIMIT, "the result has too many elements");
     GBytes **packed = self->state;
     if (is_matrix_vector(&p)) {
         result->kernel = "gemv";

@@ -187,6 +187,32 @@ OwModel *sparsify(Session &session, const OwModel *model)
     return sparse;
 }
 
+// Makes weights of some inputs, since a graph in the text form seldom spells any out.
+bool freeze_inputs(Session &session, OwModel *model)
+{
+    const OwProgramOptions options = {
+        .version = OW_OPTIONS_VERSION, .backend = "reference", .max_memory = max_value_bytes};
+    g_autoptr(OwProgram) program = attempt(ow_program_new, model, &options);
+    bool frozen = false;
+    for (size_t i = program ? model->graph->arguments->len : 0; i-- > 1;) {
+        auto *argument = static_cast<OwValue *>(model->graph->arguments->pdata[i]);
+        const OwType &type = argument->fact.type;
+        if (!ow_type_is_static(&type) || type.fill != 0 || session.dice.one_in(8))
+            continue;
+        g_autoptr(OwTensor) dense = make_input(program, type, session.dice);
+        g_autoptr(OwTensor) weight =
+            dense && ow_type_count(&type) > 0
+                ? attempt(ow_tensor_convert, dense, type.format, type.block)
+                : nullptr;
+        if (!weight)
+            continue;
+        ow_value_replace(argument, ow_graph_add_constant(model->graph, weight));
+        ow_graph_remove_argument(model->graph, i);
+        frozen = true;
+    }
+    return frozen && attempt(ow_model_tidy, model) && attempt(ow_model_infer, model);
+}
+
 // Converts it, multiplies by it, and reads back what it saves.
 void use_tensor(Session &session, OwTensor *tensor)
 {
@@ -259,6 +285,11 @@ bool exercise_model(Session &session)
     if (session.affords(3))
         run(session, sparse, "cpu");
     save(session, sparse);
+    if (session.affords(2) && freeze_inputs(session, model)) {
+        g_autoptr(OwModel) pruned = sparsify(session, model);
+        if (pruned)
+            run(session, pruned, "cpu");
+    }
     return ran;
 }
 

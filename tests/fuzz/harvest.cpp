@@ -1,5 +1,7 @@
 #include "fuzz/harvest.hpp"
 
+#include <algorithm>
+#include <map>
 #include <sstream>
 
 namespace
@@ -29,6 +31,32 @@ size_t measure_graph(std::string_view text)
     return text.size();
 }
 
+using Sizes = std::map<std::string, int64_t>;
+
+// A small one of the sizes that a line "# size NAME 1..3*k,8" of tests/cpu allows.
+void read_size(const std::string &line, Sizes &sizes)
+{
+    std::string name, choices;
+    std::istringstream(line.substr(line.find("size") + 4)) >> name >> choices;
+    std::istringstream factors(choices.substr(0, choices.find(',')));
+    int64_t size = 1;
+    for (std::string factor; std::getline(factors, factor, '*');)
+        size *= sizes.contains(factor)
+                    ? sizes[factor]
+                    : std::clamp(4LL, std::stoll(factor),
+                                 std::stoll(factor.substr(factor.rfind('.') + 1)));
+    sizes[name] = size;
+}
+
+// Backwards, since a name may begin with another.
+std::string fill_in(std::string graph, const Sizes &sizes)
+{
+    for (auto size = sizes.rbegin(); size != sizes.rend(); ++size)
+        for (size_t at; (at = graph.find("$" + size->first)) != graph.npos;)
+            graph.replace(at, 1 + size->first.size(), std::to_string(size->second));
+    return graph;
+}
+
 } // namespace
 
 std::vector<std::string> harvest_graphs(const std::string &text)
@@ -36,11 +64,16 @@ std::vector<std::string> harvest_graphs(const std::string &text)
     std::vector<std::string> graphs;
     std::istringstream lines(text);
     size_t offset = 0;
+    Sizes sizes;
     for (std::string line; std::getline(lines, line); offset += line.size() + 1) {
         const size_t arrow = line.find(") => ");
-        if (line.starts_with("graph"))
-            graphs.push_back(
-                text.substr(offset, measure_graph(std::string_view(text).substr(offset))));
+        if (line.starts_with("## "))
+            sizes.clear();
+        else if (line.starts_with("# size "))
+            read_size(line, sizes);
+        else if (line.starts_with("graph"))
+            graphs.push_back(fill_in(
+                text.substr(offset, measure_graph(std::string_view(text).substr(offset))), sizes));
         else if (arrow != line.npos && !line.starts_with('#'))
             graphs.push_back("graph() { return " + line.substr(0, arrow + 1) + " }");
     }

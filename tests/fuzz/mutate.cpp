@@ -1,6 +1,7 @@
 // Mutations of numbers, text and arrays of integers.
 #include "fuzz/mutate.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <glib.h>
 #include <vector>
@@ -78,6 +79,31 @@ Span pick_like(const std::string &text, Span old, const std::string &donor, Dice
     return word;
 }
 
+std::vector<Span> find_sizes(const std::string &graph)
+{
+    std::vector<Span> sizes;
+    for (size_t open = 0; (open = graph.find('[', open + 1)) != graph.npos;) {
+        const Span list = Span(graph).substr(open, graph.find_first_of("[]", open + 1) - open);
+        for (const bool numbers : {true, false})
+            for (const Span size : find_words(list, numbers))
+                sizes.push_back(size);
+    }
+    std::ranges::sort(sizes, std::greater(), &Span::data);
+    return sizes;
+}
+
+// Changes a size wherever it stands in brackets, so that operands still fit each other.
+std::string resize(const std::string &graph, int64_t size, Dice &dice)
+{
+    const std::vector<Span> sizes = find_sizes(graph);
+    const Span old = sizes.empty() ? "" : dice.pick(sizes);
+    std::string resized = graph;
+    for (const Span each : sizes)
+        if (each == old && !dice.one_in(16))
+            resized.replace(each.data() - graph.data(), each.size(), std::to_string(size));
+    return resized;
+}
+
 } // namespace
 
 int64_t mutate_number(int64_t number, Dice &dice)
@@ -114,6 +140,15 @@ std::string mutate_text(const std::string &file, const std::string &donor, Dice 
     const std::string choices[] = {"", other, std::string(old).append(old),
                                    other + std::string(old)};
     return replace(file, old, dice.pick(choices));
+}
+
+// Only a tensor that is empty or sparse can have a huge size, so some changes bring a 0 along.
+std::string mutate_graph(const std::string &file, const std::string &donor, Dice &dice)
+{
+    if (!dice.one_in(3))
+        return mutate_text(file, donor, dice);
+    const std::string resized = resize(file, mutate_number(16, dice) & INT64_MAX, dice);
+    return dice.one_in(2) ? resize(resized, 0, dice) : resized;
 }
 
 std::string mutate_binary(const std::string &file, const std::string &donor, Dice &dice)

@@ -11,6 +11,8 @@ using MutatorFunction = std::string(const std::string &file, const std::string &
 using Mutator = MutatorFunction *;
 
 MutatorFunction mutate_text, mutate_binary, mutate_protobuf;
+// mutate_text, or new sizes throughout a graph in the text form.
+MutatorFunction mutate_graph;
 // These open a container, and change what it holds.
 MutatorFunction mutate_npy, mutate_safetensors, mutate_npz, mutate_gzip;
 

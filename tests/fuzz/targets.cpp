@@ -78,7 +78,7 @@ const std::vector<Target> &fuzz_targets()
          {{"model.xml", mutate_text, ".xml"}, {"model.bin", mutate_binary, ".bin"}},
          exercise_model},
         {"ow", {{"model.ow", mutate_safetensors, ".ow"}}, exercise_model},
-        {"owt", {{"model.owt", mutate_text, ".owt"}}, exercise_model, harvest_graphs},
+        {"owt", {{"model.owt", mutate_graph, ".owt"}}, exercise_model, harvest_graphs},
         {"npy", {{"tensor.npy", mutate_npy, ".npy"}}, exercise_tensors},
         {"npz", {{"tensors.npz", mutate_npz, ".npz"}}, exercise_tensors},
         {"params", {{"tensors.params", mutate_binary, ".params"}}, exercise_tensors},

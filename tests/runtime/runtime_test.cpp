@@ -239,6 +239,20 @@ TEST(Run, RefusesValuesPastTheMemoryLimit)
     EXPECT_THAT(input.run({huge}), fails(OW_ERROR_LIMIT, "input 'x'"));
 }
 
+TEST(Run, RefusesAnEmptyOperandWhoseOtherSizesOverflow)
+{
+    const char *const models[] = {
+        "Conv(x, f32[1,0,1,1]{}, strides=[2147483647, 2147483647])",
+        "sparse.Conv(x, csr<f32>[1,0]{}, kernel_shape=[1, 1], strides=[2147483647, 2147483647])",
+    };
+    for (const std::string model : models) {
+        const std::string graph = "graph(x: f32[1,0,h,w]) { return " + model + " }";
+        for (const Compiled &each : {Compiled(graph), Compiled(graph, {&ow_cpu_backend})})
+            EXPECT_THAT(each.run({"f32[1,0,8589934592,8589934592]{}"}),
+                        fails(OW_ERROR_LIMIT, "input 1 is too large"));
+    }
+}
+
 TEST(Run, BothBackendsRefuseIndicesOutOfRange)
 {
     const char *const models[] = {
