@@ -10,9 +10,9 @@ endif()
 set(flags_avx2 -mavx2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 
-# Instrumenting unrolled loops takes minutes for each file.
-set(optimization -O3)
-if(OPENWORK_SANITIZE)
+# Where the linker happens to put the sparse kernel's loop would change its speed by 7%.
+set(optimization -O3 -falign-loops=64)
+if(OPENWORK_SANITIZE) # Instrumenting unrolled loops takes minutes for each file.
     set(optimization -O1 -DOW_SANITIZED)
 endif()
 

@@ -16,7 +16,8 @@
 enum { X, W, BIAS, ADDEND };
 /* A task's sums stay in the L2 cache. The other two are for weights that are not constant. */
 enum { MOST_TASK_ROWS = 512, STRIP_ROWS = 96, BLOCK_COLUMNS = 128 };
-enum { PAGE = 1024 }; /* In floats. */
+/* In floats: a page, and a result that stays in the L2 cache beside the operands. */
+enum { PAGE = 1024, NEAR = 1 << 16 };
 
 typedef struct Job {
     OwIsa isa;
@@ -205,6 +206,7 @@ static void multiply_packed(const Job *job, Tile *tile)
                          .zero_code = tile->codes ? (int32_t)-job->grid->low : 0};
     if (in_place) {
         product.addend = finish->addend;
+        product.prefetches = job->rows * finish->stride > NEAR;
         const float *bias = finish->bias ? finish->bias - tile->first_row : NULL;
         product.factors = job->finish.factors;
         product.offsets = product.factors ? bias : NULL;

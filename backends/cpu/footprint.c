@@ -76,10 +76,14 @@ static size_t plane_size(const OwFootprint *f)
 /* Sets the bits of the pixels from `first` up to `end`, in masks that are `step` apart. */
 static void mark(uint16_t *masks, size_t step, size_t first, size_t end)
 {
-    for (size_t at = first / OW_MASK_PIXELS * OW_MASK_PIXELS; at < end; at += OW_MASK_PIXELS) {
-        const size_t low = first - MIN(first, at), high = MIN(end - at, OW_MASK_PIXELS);
-        masks[at / OW_MASK_PIXELS * step] |= (uint16_t)((1U << high) - (1U << low));
-    }
+    if (first >= end)
+        return;
+    uint16_t *mask = masks + first / OW_MASK_PIXELS * step;
+    unsigned bits = UINT16_MAX << first % OW_MASK_PIXELS;
+    for (const uint16_t *last = masks + (end - 1) / OW_MASK_PIXELS * step; mask < last;
+         mask += step, bits = UINT16_MAX)
+        *mask |= (uint16_t)bits;
+    *mask |= (uint16_t)(bits & ((2U << (end - 1) % OW_MASK_PIXELS) - 1));
 }
 
 /* A tap is within the image where both its row and its column are. */
@@ -101,10 +105,11 @@ static void fill_masks(const OwFootprint *f, uint16_t *masks, uint16_t *sides, s
             mark(sides + high + j, high + wide, row + (size_t)first,
                  whole ? f->pixels : row + (size_t)end);
     }
-    for (size_t g = 0; g < groups; g++, sides += high + wide)
-        for (size_t i = 0; i < high; i++)
-            for (size_t j = 0; j < wide; j++)
-                *masks++ = sides[i] & sides[high + j];
+    for (size_t i = 0; i < high; i++)
+        for (size_t j = 0; j < wide; j++, masks++)
+            for (size_t g = 0; g < groups; g++)
+                masks[g * high * wide] =
+                    sides[g * (high + wide) + i] & sides[g * (high + wide) + high + j];
 }
 
 /* A tap that is further off than the image is long never lies within it. */

@@ -38,6 +38,7 @@ typedef struct OwProduct {
     const float *addend; /* NULL, or laid out as `y`, which it may be without `factors`. */
     size_t y_stride;     /* The floats from row to row; 1 if `width` is. */
     size_t first_row;    /* The row that `y` and `addend` point to. */
+    bool prefetches;     /* As in OwTileCall. */
     const float *bias;   /* NULL, or one for each row. */
     bool clamps;
     float low, high;

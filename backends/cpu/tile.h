@@ -74,6 +74,7 @@ typedef struct OwTileCall {
     const float *offsets, *factors, *bias; /* Each NULL, or one for each row. */
     int32_t zero_code;                     /* Bytes: the code of `x` that stands for 0. */
     bool resumes, clamps;
+    bool prefetches; /* The next panel's `y` and `addend`, which are `width` further on. */
     float low, high;
 } OwTileCall;
 

@@ -42,7 +42,11 @@ OW_INLINE OwVec pick_lanes(OwVec a, OwVec b, size_t first, size_t step)
 
 OW_INLINE OwVec even_lanes(OwVec a, OwVec b)
 {
+#ifdef OW_FOR_AVX2 /* GCC would take two shuffles across the halves, which are slow. */
+    return (OwVec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
+#else
     return pick_lanes(a, b, 0, 2);
+#endif
 }
 
 /* For the steps 1 and 2. The last vector of a row is masked, whether it is full or not. */

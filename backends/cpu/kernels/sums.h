@@ -5,7 +5,7 @@
 #include "backends/cpu/simd/vec.h"
 #include "backends/cpu/tile.h"
 
-enum { MAX_ROWS = 16, MAX_VECTORS = 4 };
+enum { MAX_ROWS = 16, MAX_VECTORS = 4, LINE = 16 };
 
 /* The `rows` and `vectors` of these functions are constants wherever they are inlined. */
 typedef struct Sums {
@@ -19,14 +19,17 @@ OW_INLINE size_t vectors_for(size_t tokens)
     return ow_parts(tokens, OW_VEC_LANES);
 }
 
-/* Four of them in one load. */
+/* Four of them in one load, and in as few instructions as can be. */
 OW_INLINE void load_fields(const uint16_t from[4], size_t fields[4])
 {
     uint64_t word;
     memcpy(&word, from, sizeof word);
-    OW_PIN(word);
-    OW_EACH (i, 4)
-        fields[i] = (uint16_t)(word >> 16 * i);
+    OW_EACH (i, 4) {
+        OW_PIN(word);
+        fields[i] = i < 3 ? (uint16_t)word : word;
+        OW_PIN(fields[i]);
+        word >>= 16;
+    }
 }
 
 /* `call`, but to be read only now: what the optimiser kept ready during a loop would push sums out
@@ -60,12 +63,31 @@ OW_INLINE void add_outer_product(Sums *sums, size_t rows, size_t vectors, const 
     }
 }
 
+/* A row's address, computed once. Left to itself, the optimiser computes one for each vector and
+ * keeps those on the stack. */
+OW_INLINE float *row_at(const float *first, size_t index, size_t stride)
+{
+    float *row = (float *)first + index * stride;
+    OW_PIN(row);
+    return row;
+}
+
 OW_INLINE void add_rows(Sums *sums, size_t rows, size_t vectors, const float *from,
                         const size_t *index, size_t stride)
 {
-    OW_EACH (r, rows)
+    OW_EACH (r, rows) {
+        const float *row = row_at(from, index[r], stride);
         OW_EACH (v, vectors)
-            sums->at[r][v] += ow_vec_load(from + index[r] * stride + v * OW_VEC_LANES);
+            sums->at[r][v] += ow_vec_load(row + v * OW_VEC_LANES);
+    }
+}
+
+OW_INLINE void prefetch_rows(size_t rows, size_t vectors, const float *from, const size_t *index,
+                             size_t stride)
+{
+    OW_EACH (r, rows)
+        OW_EACH (line, ow_parts(vectors * OW_VEC_LANES, LINE))
+            __builtin_prefetch(from + index[r] * stride + line * LINE, 0, 2);
 }
 
 /* Completes the tile's rows `index`, from token `first` on. All are read before any is written,
@@ -93,10 +115,16 @@ OW_INLINE void finish_rows(const OwTileCall *shared, Sums *sums, size_t rows, si
             OW_EACH (v, vectors)
                 sums->at[r][v] =
                     ow_vec_clamp(sums->at[r][v], ow_vec_splat(call->low), ow_vec_splat(call->high));
-    OW_EACH (r, rows)
+    OW_EACH (r, rows) {
+        float *row = row_at(call->y + first, index[r], call->y_stride);
         OW_EACH (v, vectors)
-            ow_vec_store(call->y + first + index[r] * call->y_stride + v * OW_VEC_LANES,
-                         sums->at[r][v]);
+            ow_vec_store(row + v * OW_VEC_LANES, sums->at[r][v]);
+    }
+    if (!call->prefetches)
+        return;
+    prefetch_rows(rows, vectors, call->y + first + call->width, index, call->y_stride);
+    if (call->addend)
+        prefetch_rows(rows, vectors, call->addend + first + call->width, index, call->y_stride);
 }
 
 /* For one token: completes as many of the rows from `row` on as the tile has, with one in each

@@ -44,13 +44,25 @@ OW_INLINE OwVec ow_vec_load_masked(const float *from, OwMask mask)
     return _mm256_maskload_ps(from, (__m256i)mask);
 }
 
-/* On AMD's processors a masked store is many times slower than a plain one. */
+/* On AMD's processors a masked store is many times slower than three plain ones. */
 OW_INLINE void ow_vec_store_masked(float *to, OwVec v, OwMask mask)
 {
-    if (_mm256_movemask_ps((__m256)mask) == UINT8_MAX)
+    const int count = __builtin_ctz(~_mm256_movemask_ps((__m256)mask));
+    if (count == 8) {
         _mm256_storeu_ps(to, v);
-    else
-        _mm256_maskstore_ps(to, (__m256i)mask, v);
+        return;
+    }
+    __m128 rest = _mm256_castps256_ps128(v);
+    if (count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(v, 1);
+    }
+    if (count & 2) {
+        _mm_storeu_si64(to + (count & 4), _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1)
+        _mm_store_ss(to + (count & 6), rest);
 }
 
 OW_INLINE OwVec ow_vec_splat(float number)
