@@ -1,6 +1,8 @@
 /* Symbolic integers: polynomials over sizes that are known only at run time. */
 #include "ir/dims.h"
 
+#include "ir/numbers.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -444,32 +446,39 @@ bool ow_dim_at_least(OwSymbols *symbols, OwDim a, OwDim b)
     return true;
 }
 
-static void append_term(GString *out, const OwSymbols *symbols, const OwMonomial *term, bool first)
+void ow_dim_append_terms(GString *out, const OwSymbols *symbols, OwDim symbol,
+                         void (*append_name)(GString *out, const char *name))
 {
-    const int64_t coefficient = term->coefficient;
-    if (coefficient > 0 && !first)
-        g_string_append_c(out, '+');
-    const bool bare = term->n_factors > 0 && (coefficient == 1 || coefficient == -1);
-    if (!bare)
-        g_string_append_printf(out, "%" G_GINT64_FORMAT, coefficient);
-    else if (coefficient < 0)
-        g_string_append_c(out, '-');
-    for (int64_t i = 0; i < term->n_factors; i++) {
-        if (i > 0 || !bare)
-            g_string_append_c(out, '*');
-        g_string_append(out, ow_dim_get_name(symbols, term->factors[i]));
+    size_t count;
+    const OwMonomial *terms = ow_dim_get_terms(symbols, symbol, &count);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t coefficient = terms[i].coefficient;
+        const bool implied = terms[i].n_factors > 0 && (coefficient == 1 || coefficient == -1);
+        if (i > 0 && coefficient > 0)
+            g_string_append_c(out, '+');
+        if (!implied)
+            ow_append_int(out, coefficient);
+        else if (coefficient < 0)
+            g_string_append_c(out, '-');
+        for (int64_t f = 0; f < terms[i].n_factors; f++) {
+            if (f > 0 || !implied)
+                g_string_append_c(out, '*');
+            append_name(out, ow_dim_get_name(symbols, terms[i].factors[f]));
+        }
     }
+}
+
+static void append_plainly(GString *out, const char *name)
+{
+    g_string_append(out, name);
 }
 
 void ow_dim_append(GString *out, const OwSymbols *symbols, OwDim dim)
 {
-    if (ow_dim_is_number(dim)) {
-        g_string_append_printf(out, "%" G_GINT64_FORMAT, dim);
-    } else if (!ow_dim_is_explicit(symbols, dim)) {
+    if (ow_dim_is_number(dim))
+        ow_append_int(out, dim);
+    else if (ow_dim_is_explicit(symbols, dim))
+        ow_dim_append_terms(out, symbols, dim, append_plainly);
+    else
         g_string_append_c(out, '?');
-    } else {
-        const Symbol *symbol = symbol_of(symbols, dim);
-        for (size_t i = 0; i < symbol->n_terms; i++)
-            append_term(out, symbols, &symbol->terms[i], i == 0);
-    }
 }

@@ -98,6 +98,9 @@ const OwDim *ow_dim_get_operands(const OwSymbols *symbols, OwDim symbol, size_t 
 
 /* Appends "768", "batch", "2*n+1", or "?" for what has no name. */
 void ow_dim_append(GString *out, const OwSymbols *symbols, OwDim dim);
+/* The sum of terms alone, in which `append_name` writes each name. */
+void ow_dim_append_terms(GString *out, const OwSymbols *symbols, OwDim symbol,
+                         void (*append_name)(GString *out, const char *name));
 
 G_END_DECLS
 

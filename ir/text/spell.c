@@ -86,34 +86,12 @@ void ow_spell_count_sizes(OwSpeller *speller, const OwType *type)
     }
 }
 
-static void spell_polynomial(OwSpeller *speller, OwDim symbol)
-{
-    GString *out = speller->out;
-    size_t count;
-    const OwMonomial *terms = ow_dim_get_terms(speller->symbols, symbol, &count);
-    for (size_t i = 0; i < count; i++) {
-        const int64_t coefficient = terms[i].coefficient;
-        const bool implied = terms[i].n_factors > 0 && (coefficient == 1 || coefficient == -1);
-        if (i > 0 && coefficient > 0)
-            g_string_append_c(out, '+');
-        if (!implied)
-            ow_append_int(out, coefficient);
-        else if (coefficient < 0)
-            g_string_append_c(out, '-');
-        for (int64_t f = 0; f < terms[i].n_factors; f++) {
-            if (f > 0 || !implied)
-                g_string_append_c(out, '*');
-            ow_spell_name(out, ow_dim_get_name(speller->symbols, terms[i].factors[f]));
-        }
-    }
-}
-
 static void spell_size(OwSpeller *speller, OwDim dim)
 {
     if (ow_dim_is_number(dim)) {
         ow_append_int(speller->out, dim);
     } else if (ow_dim_is_symbol(dim) && is_all_named(speller->symbols, dim)) {
-        spell_polynomial(speller, dim);
+        ow_dim_append_terms(speller->out, speller->symbols, dim, ow_spell_name);
     } else {
         UnnamedSize *size = speller->unnamed ? g_hash_table_lookup(speller->unnamed, &dim) : NULL;
         g_string_append_c(speller->out, '?');
