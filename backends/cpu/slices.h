@@ -8,6 +8,8 @@
 
 G_BEGIN_DECLS
 
+bool ow_type_is_slices(const OwType *type); /* False for NULL. */
+
 /* The columns in each slice but the last, which may have fewer. It is all of them if the layout is
  * row-major or no cut pays, and else a multiple of a cache line and of OwGemmKernels.strip. */
 size_t ow_slice_width(OwIsa isa, const OwType *type, size_t columns);

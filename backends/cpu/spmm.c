@@ -102,7 +102,7 @@ static bool supports_spmm(const OwNodeInfo *node)
 {
     const OwType *x = ow_cpu_input_type(node, 1);
     return ow_rows_accept(ow_cpu_input_type(node, 0)) &&
-           (ow_cpu_is_plain(x, OW_F32) || (x && x->layout == OW_LAYOUT_SLICES));
+           (ow_cpu_is_plain(x, OW_F32) || ow_type_is_slices(x));
 }
 
 bool ow_cpu_infer_spmm(const OwNodeInfo *node, OwType *outputs, OwFault *fault)

@@ -182,6 +182,33 @@ TEST(Compile, NamesEveryUnsupportedOperator)
                                       HasSubstr("a.First (1 node), z.Last (2 nodes)")));
 }
 
+TEST(Compile, RefusesTheInternalOperatorsOfCpu)
+{
+    const Compiled entries("graph() { return cpu.EntriesFromCoo(1.0, [9, 9], [0], [0], wrap=0) }",
+                           {&ow_cpu_backend});
+    EXPECT_THAT(entries.failure, fails(OW_ERROR_UNSUPPORTED, "cpu.EntriesFromCoo is internal"));
+}
+
+TEST(Compile, RefusesAResultInABackendsLayout)
+{
+    const auto pack = [](const OwNodeInfo *node, OwType *outputs, OwFault *) {
+        *outputs = *node->inputs[0].type;
+        outputs->layout = 1;
+        return true;
+    };
+    const OwOperator ops[] = {{"toy.Double", 1, pack}, {}};
+    OwBackend packing = Toy::backend;
+    packing.ops = ops;
+    packing.rules = nullptr;
+    for (const std::string result :
+         {"toy.Double(x)",
+          "If(c) graph() { return toy.Double(x) } graph() { return toy.Double(Neg(x)) }"})
+        EXPECT_THAT(
+            Compiled("graph(x: f32[2], c: bool[]) { y = " + result + "; return y }", {&packing})
+                .failure,
+            fails(OW_ERROR_MODEL, "result 1 of a graph is in the backend's own layout"));
+}
+
 TEST(Run, SharesBuffersForViewsAndPatterns)
 {
     const Compiled scale("graph(s: csr<f32>[2,2]) { v = sparse.Values(s);"
