@@ -18,8 +18,8 @@ typedef struct OwGemmBlock {
     bool accumulate;
     const float *bias; /* Or NULL. Not read when accumulating. */
     float floor;
-    /* Unless `sharers` is 0, the block prefetches from `ahead` on, for one in so many of the
-     * elements of `a`. */
+    /* The blocks that read the same `a` share the prefetching of the next. This one's part starts
+     * at `ahead`. Nothing is prefetched if `sharers` is 0. */
     const float *ahead;
     size_t sharers;
 } OwGemmBlock;

@@ -7,9 +7,8 @@
 #include <math.h>
 
 enum { LINE = 64, NARROW = 8, WIDE = 16 };
-/* The lines that are on their way at one time, and the products that times_vector buffers. The
- * processors without AVX-512 have a smaller L1 cache, which drops more lines before they are read.
- */
+/* The lines that are on their way at one time, and the products that times_vector buffers. Without
+ * AVX-512 the L1 cache is smaller, and would drop more lines before they are read. */
 enum { LINES_AHEAD = OW_VEC_LANES == 16 ? 256 : 128, MOST_AHEAD = 96, BATCH = 2048 };
 
 OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width, bool aligned)

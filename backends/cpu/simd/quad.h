@@ -42,6 +42,7 @@ OW_INLINE OwVec ow_vec_load_masked(const float *from, OwMask mask)
                    mask[3] ? from[3] : 0};
 }
 
+/* `mask` must come from ow_mask_first. */
 OW_INLINE void ow_vec_store_masked(float *to, OwVec v, OwMask mask)
 {
     OW_EACH (i, 4)
