@@ -22,6 +22,9 @@ bool ow_isa_multiplies_bytes(OwIsa isa);
 /* The one that OPENWORK_ISA names, else the fastest. Fails if this processor lacks the former. */
 bool ow_isa_choose(OwIsa *isa, OwError **error);
 
+/* A line of the cache. */
+enum { OW_LINE_BYTES = 64, OW_LINE_FLOATS = OW_LINE_BYTES / sizeof(float) };
+
 /* How many parts of `size` it takes to cover `count`. */
 static inline size_t ow_parts(size_t count, size_t size)
 {

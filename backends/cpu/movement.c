@@ -6,7 +6,7 @@
 
 /* The rows of the result that one item of a transposition writes, and how far Gather looks ahead.
  */
-enum { BAND = 16, AHEAD = 8, LINE = 64, PREFETCHED = 4 * LINE };
+enum { BAND = 16, AHEAD = 8, PREFETCHED = 4 * OW_LINE_BYTES };
 
 /* A result that reads one input through strides. */
 typedef struct Walk {
@@ -281,8 +281,9 @@ static inline void copy_picks(const Picks *job, size_t bytes, size_t begin, size
     const size_t count = (size_t)job->indices->count;
     const char *table = job->from + begin / count * (size_t)job->choices * bytes;
     for (size_t at = begin, i = begin % count; at < end; at++) {
-        for (size_t line = 0; bytes >= LINE && i + AHEAD < count && line < MIN(bytes, PREFETCHED);
-             line += LINE)
+        for (size_t line = 0;
+             bytes >= OW_LINE_BYTES && i + AHEAD < count && line < MIN(bytes, PREFETCHED);
+             line += OW_LINE_BYTES)
             __builtin_prefetch(table + (size_t)get_pick(job, i + AHEAD) * bytes + line);
         memcpy(job->to + at * bytes, table + (size_t)get_pick(job, i) * bytes, bytes);
         if (++i == count) {

@@ -10,8 +10,8 @@
 
 #include <math.h>
 
-/* In floats: a cache line, what the near caches hold, and what no cache is likely to. */
-enum { LINE = 16, NEAR = 1 << 17, FAR = 1 << 22 };
+/* In floats: what the near caches hold, and what no cache is likely to. */
+enum { NEAR = 1 << 17, FAR = 1 << 22 };
 
 typedef struct Job {
     OwIsa isa;
@@ -129,7 +129,7 @@ static void fetch_lines(void *context, size_t begin, size_t end, size_t thread)
     const Job *job = context;
     const volatile float *slice = job->x + job->first * job->shape.k;
     for (size_t line = begin; line < end; line++)
-        (void)slice[line * LINE];
+        (void)slice[line * OW_LINE_FLOATS];
 }
 
 static bool run_spmm(const OwCpuNode *self, OwCall *call)
@@ -153,7 +153,8 @@ static bool run_spmm(const OwCpuNode *self, OwCall *call)
     const bool fetches = width < n && job.rows.starts[job.rows.count] > job.shape.k;
     for (; job.first < n; job.first += width) {
         job.width = MIN(width, n - job.first);
-        if (fetches && !ow_cpu_split(call, job.shape.k * job.width / LINE, LINE, fetch_lines, &job))
+        if (fetches && !ow_cpu_split(call, job.shape.k * job.width / OW_LINE_FLOATS, OW_LINE_FLOATS,
+                                     fetch_lines, &job))
             return false;
         if (!run_job(call, &job, job.width + 16, repeats_in_order(&job.shape.nest)))
             return false;

@@ -6,15 +6,15 @@
 
 #include <math.h>
 
-enum { LINE = 64, NARROW = 8, WIDE = 16 };
+enum { NARROW = 8, WIDE = 16 };
 /* The lines that are on their way at one time, and the products that times_vector buffers. Without
  * AVX-512 the L1 cache is smaller, and would drop more lines before they are read. */
 enum { LINES_AHEAD = OW_VEC_LANES == 16 ? 256 : 128, MOST_AHEAD = 96, BATCH = 2048 };
 
 OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width, bool aligned)
 {
-    OW_EACH (line, (vectors * sizeof(OwVec) + LINE - 1) / LINE)
-        __builtin_prefetch((const char *)row + line * LINE);
+    OW_EACH (line, (vectors * sizeof(OwVec) + OW_LINE_BYTES - 1) / OW_LINE_BYTES)
+        __builtin_prefetch((const char *)row + line * OW_LINE_BYTES);
     if (!aligned)
         __builtin_prefetch(row + width - 1);
 }
@@ -22,7 +22,7 @@ OW_INLINE void prefetch_row(size_t vectors, const float *row, size_t width, bool
 /* The last of several vectors overlaps the one before, so that it needs no mask. */
 OW_INLINE size_t part_start(size_t v, size_t vectors, size_t width)
 {
-    return v == 0 || v + 1 < vectors ? v * OW_VEC_LANES : width - OW_VEC_LANES;
+    return v + 1 < vectors ? v * OW_VEC_LANES : width - OW_VEC_LANES;
 }
 
 OW_INLINE OwVec load_part(size_t v, size_t vectors, const float *row, size_t width)
@@ -35,12 +35,12 @@ OW_INLINE OwVec load_part(size_t v, size_t vectors, const float *row, size_t wid
 OW_INLINE void strip(size_t vectors, const OwRowProduct *p, size_t first, size_t width)
 {
     const uint32_t *columns = p->rows.columns;
-    const size_t n = p->n,
-                 ahead = MIN(MOST_AHEAD, (size_t)LINES_AHEAD * LINE / (vectors * sizeof(OwVec)));
+    const size_t n = p->n, ahead = MIN(MOST_AHEAD, (size_t)LINES_AHEAD * OW_LINE_BYTES /
+                                                       (vectors * sizeof(OwVec)));
     const size_t total = p->rows.starts[p->rows.count];
     const size_t prefetched = p->prefetch && total > ahead ? total - ahead : 0;
     const float *x = p->x + first;
-    const bool aligned = ((uintptr_t)x | n * sizeof *x) % LINE == 0;
+    const bool aligned = ((uintptr_t)x | n * sizeof *x) % OW_LINE_BYTES == 0;
     float *y = p->y + first;
 
     for (size_t r = p->begin, e = p->rows.starts[r]; r < p->end; r++, y += p->y_stride) {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { VECTORS = 4, ALL_LANES = (1 << OW_VEC_LANES) - 1, LINE = 16, LARGEST_SIDE = 7 };
+enum { VECTORS = 4, ALL_LANES = (1 << OW_VEC_LANES) - 1, LARGEST_SIDE = 7 };
 
 /* Only AVX-512 masks a load for nothing. */
 OW_INLINE OwVec load_lanes(const float *from, unsigned bits)
@@ -102,8 +102,8 @@ OW_INLINE void gather_vectors(const OwPatches *p, size_t vectors)
                 ow_vec_store(to + v * OW_VEC_LANES, load_lanes(from + v * OW_VEC_LANES, bits[v]));
             /* No hardware follows a run of each channel, so the next panel's is asked for here. */
             if (tap + 1 == taps.count)
-                OW_EACH (line, ow_parts(vectors * OW_VEC_LANES, LINE))
-                    __builtin_prefetch(from + vectors * OW_VEC_LANES + line * LINE, 0, 2);
+                OW_EACH (line, ow_parts(vectors * OW_VEC_LANES, OW_LINE_FLOATS))
+                    __builtin_prefetch(from + vectors * OW_VEC_LANES + line * OW_LINE_FLOATS, 0, 2);
             from += taps.channel_stride;
             to += step;
         }

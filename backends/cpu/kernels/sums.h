@@ -5,7 +5,7 @@
 #include "backends/cpu/simd/vec.h"
 #include "backends/cpu/tile.h"
 
-enum { MAX_ROWS = 16, MAX_VECTORS = 4, LINE = 16 };
+enum { MAX_ROWS = 16, MAX_VECTORS = 4 };
 
 /* The `rows` and `vectors` of these functions are constants wherever they are inlined. */
 typedef struct Sums {
@@ -86,8 +86,8 @@ OW_INLINE void prefetch_rows(size_t rows, size_t vectors, const float *from, con
                              size_t stride)
 {
     OW_EACH (r, rows)
-        OW_EACH (line, ow_parts(vectors * OW_VEC_LANES, LINE))
-            __builtin_prefetch(from + index[r] * stride + line * LINE, 0, 2);
+        OW_EACH (line, ow_parts(vectors * OW_VEC_LANES, OW_LINE_FLOATS))
+            __builtin_prefetch(from + index[r] * stride + line * OW_LINE_FLOATS, 0, 2);
 }
 
 /* Completes the tile's rows `index`, from token `first` on. All are read before any is written,
